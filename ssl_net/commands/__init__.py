@@ -1,0 +1,1 @@
+"""The `ssl-net` command: flags to settings, one call, errors to messages."""

@@ -1,0 +1,1 @@
+"""From shapes to a data set, and from a data set to batches."""

@@ -1,0 +1,127 @@
+"""The tf.data pipeline from a store to the networks' inputs."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from ssl_net import seeds
+from ssl_net.data import augmentation
+from ssl_net.data.order import TrainingOrder
+from ssl_net.data.store import Store
+from ssl_net.geometry.camera import INPUT_WINDOW, VIEW_SIZE
+from ssl_net.settings import CLOUD_POINTS, Phase
+
+Rows = dict[str, np.ndarray]
+
+_ROW_SPECS = {
+    "views": tf.TensorSpec([None], tf.int64),
+    "clouds": tf.TensorSpec([None, CLOUD_POINTS, 3], tf.float32),
+    "rotations": tf.TensorSpec([None, 3, 3], tf.float32),
+    "translations": tf.TensorSpec([None, 3], tf.float32),
+    "pngs": tf.TensorSpec([None], tf.string),
+    "windows": tf.TensorSpec([None, 4], tf.float32),
+    "colours": tf.TensorSpec([None, 4, 3], tf.float32),
+}
+
+
+class Batch(NamedTuple):
+    """B examples. In a batch of clouds alone, the pictures and silhouettes have no rows."""
+
+    views: tf.Tensor  # (B,): their numbers in the store.
+    pictures: tf.Tensor  # (B, 128, 128, 3), from 0 to 1, on black.
+    silhouettes: tf.Tensor  # (B, 128, 128, 1), 0 or 1.
+    clouds: tf.Tensor  # (B, 2048, 3).
+    has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud out.
+    rotations: tf.Tensor  # (B, 3, 3).
+    translations: tf.Tensor  # (B, 3).
+
+
+def network_inputs(views: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Pictures and silhouettes from RGBA views (B, 137, 137, 4), from 0 to 255."""
+    middle = tf.cast(views[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
+    rgb, alpha = tf.split(middle, [3, 1], axis=3)
+    return rgb * (alpha / 255**2), tf.cast(alpha > 127.5, tf.float32)
+
+
+def plain_batches(store: Store, views: np.ndarray, batch_size: int) -> Iterator[Batch]:
+    """The given views in order, unchanged."""
+
+    def read(index: int) -> Rows:
+        return _read(store, views[index * batch_size : (index + 1) * batch_size], True)
+
+    count = -(-len(views) // batch_size)
+    return checked(store, _pipeline(read, 0, count, changes_views=False))
+
+
+def training_batches(
+    store: Store, phase: Phase, seed: int, first_step: int, has_pictures: bool
+) -> tf.data.Dataset:
+    """The phase's global batches from `first_step` on. Each depends on its own step alone."""
+    order = TrainingOrder(store, phase, seed)
+
+    def read(step: int) -> Rows:
+        rows = _read(store, order.views_at(step), has_pictures)
+        rng = seeds.stream(seed, "changes", phase.name, step)
+        changes = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
+        if has_pictures:
+            rows["clouds"], rows["rotations"], rows["translations"] = augmentation.change_scenes(
+                rows["clouds"], rows["rotations"], rows["translations"], changes
+            )
+            rows["windows"], rows["colours"] = augmentation.view_windows(changes), changes.colours
+        else:
+            rows["clouds"] = augmentation.change_clouds(rows["clouds"], changes)
+        return rows
+
+    changes_views = has_pictures and bool(phase.mirror or phase.recolour or phase.stretch)
+    return _pipeline(read, first_step, order.steps, changes_views)
+
+
+def checked(store: Store, batches: tf.data.Dataset) -> Iterator[Batch]:
+    """Iterates, and blames the store for a picture that cannot be decoded."""
+    try:
+        yield from batches
+    except tf.errors.InvalidArgumentError as error:
+        raise store.damaged() from error
+
+
+def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
+    rotations, translations = store.poses(views)
+    return {
+        "views": views,
+        "clouds": store.clouds(store.models_of(views)),
+        "rotations": rotations,
+        "translations": translations,
+        "pngs": np.array(store.pngs(views) if has_pictures else [], object),
+        "windows": np.empty((0, 4)),
+        "colours": np.empty((0, 4, 3)),
+    }
+
+
+def _pipeline(
+    read: Callable[[int], Rows], start: int, stop: int, changes_views: bool
+) -> tf.data.Dataset:
+    def decode(png: tf.Tensor) -> tf.Tensor:
+        return tf.ensure_shape(tf.io.decode_png(png, channels=4), [VIEW_SIZE, VIEW_SIZE, 4])
+
+    def assemble(rows: dict[str, tf.Tensor]) -> Batch:
+        decoded = tf.TensorSpec([VIEW_SIZE, VIEW_SIZE, 4], tf.uint8)
+        views = tf.map_fn(decode, rows["pngs"], fn_output_signature=decoded)
+        if changes_views:
+            views = augmentation.change_views(views, rows["windows"], rows["colours"])
+        pictures, silhouettes = network_inputs(views)
+        return Batch(
+            views=rows["views"],
+            pictures=pictures,
+            silhouettes=silhouettes,
+            clouds=rows["clouds"],
+            has_cloud=tf.ones_like(rows["views"], tf.bool),
+            rotations=rows["rotations"],
+            translations=rows["translations"],
+        )
+
+    rows = tf.data.Dataset.from_generator(
+        lambda: map(read, range(start, stop)), output_signature=_ROW_SPECS
+    )
+    return rows.map(assemble, num_parallel_calls=4).prefetch(2)

@@ -1,0 +1,1 @@
+"""The paper's metric, and the tables made from it."""

@@ -1,0 +1,23 @@
+"""What this computer's CPU offers."""
+
+import os
+import platform
+from pathlib import Path
+
+
+def cpu_features() -> frozenset[str]:
+    """The architecture and, on Linux, the instruction sets."""
+    features = {platform.machine()}
+    cpuinfo = Path("/proc/cpuinfo")
+    if cpuinfo.exists():
+        for line in cpuinfo.read_text().splitlines():
+            if line.startswith(("flags", "Features")):
+                features.update(line.partition(":")[2].split())
+    return frozenset(features)
+
+
+def core_count() -> int:
+    """The cores that this process may use, which a scheduler may have limited."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

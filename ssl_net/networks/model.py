@@ -1,0 +1,89 @@
+"""The whole of SSL-Net."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import keras
+import tensorflow as tf
+
+from ssl_net import seeds
+from ssl_net.geometry.camera import INPUT_SIZE
+from ssl_net.networks.convolutions import Convolutions
+from ssl_net.networks.custom_encoder import find_encoder
+from ssl_net.networks.image_encoder import ImageEncoder
+from ssl_net.networks.point_decoder import PointDecoder
+from ssl_net.networks.point_encoder import PointEncoder
+from ssl_net.networks.pose_layer import PoseLayer, move
+from ssl_net.networks.silhouette_decoder import SilhouetteDecoder
+from ssl_net.settings import CLOUD_POINTS, Architecture
+
+
+class Prediction(NamedTuple):
+    """Points (B, 2048, 3) in the object's frame, and the camera's R (B, 3, 3) and t (B, 3)."""
+
+    points: tf.Tensor
+    rotations: tf.Tensor
+    translations: tf.Tensor
+
+
+class SSLNet(keras.Model):
+    """Maps RGB pictures (B, 128, 128, 3), from 0 to 1 and on black, to a `Prediction`.
+
+    It also holds the networks that only training uses. `precision` is the Keras dtype policy of
+    the convolutions; all else is float32.
+    """
+
+    def __init__(self, sizes: Architecture, seed: int = 0, precision: str = "float32") -> None:
+        super().__init__(name="ssl_net")
+        self.sizes = sizes
+        cloud = tf.zeros([1, CLOUD_POINTS, 3])
+        features = tf.zeros([1, sizes.features])
+        picture = tf.zeros([1, INPUT_SIZE, INPUT_SIZE, 3])
+
+        def add(name: str, create: Callable[[str], keras.Model], sample: tf.Tensor) -> keras.Model:
+            # A seed each, so that changing one network leaves the others' first weights alone.
+            keras.utils.set_random_seed(int(seeds.stream(seed, "weights", name).integers(2**31)))
+            network = create(name)
+            network(sample)
+            return network
+
+        def point_encoder(name: str) -> PointEncoder:
+            return PointEncoder((*sizes.point_widths, sizes.features), sizes.encoded_points, name)
+
+        def point_decoder(name: str) -> PointDecoder:
+            return PointDecoder(sizes.point_decoder_widths, name)
+
+        def image_encoder(name: str) -> ImageEncoder:
+            if sizes.image_encoder:
+                return ImageEncoder(find_encoder(sizes.image_encoder)(), sizes.features, name)
+            return ImageEncoder(Convolutions(sizes.image_widths, precision), sizes.features, name)
+
+        def silhouette_encoder(name: str) -> ImageEncoder:
+            convolutions = Convolutions(sizes.silhouette_widths, precision)
+            return ImageEncoder(convolutions, sizes.features, name)
+
+        def silhouette_decoder(name: str) -> SilhouetteDecoder:
+            return SilhouetteDecoder(sizes.features, sizes.silhouette_widths, precision, name)
+
+        self.point_encoder = add("point_encoder", point_encoder, cloud)
+        self.point_decoder = add("point_decoder", point_decoder, features)
+        self.image_encoder = add("image_encoder", image_encoder, picture)
+        self.silhouette_encoder = add("silhouette_encoder", silhouette_encoder, picture[..., :1])
+        self.silhouette_decoder = add("silhouette_decoder", silhouette_decoder, features)
+        self.posed_encoder = add("posed_encoder", point_encoder, cloud)
+        self.pose_layer = add("pose_layer", PoseLayer, self.image_encoder.trunk(picture))
+        self.built = True
+
+    def call(self, pictures: tf.Tensor, training: bool = False) -> Prediction:
+        trunk = self.image_encoder.trunk(pictures, training)
+        points = self.point_decoder(self.image_encoder.dense(trunk), training=training)
+        return Prediction(points, *self.pose_layer(trunk))
+
+    def recover_silhouettes(self, prediction: Prediction) -> tf.Tensor:
+        """(B, 128, 128, 1): the posed cloud through the learned renderer, E_P^2 and D_I."""
+        features = self.posed_encoder(move(*prediction), training=False)
+        return self.silhouette_decoder(features)
+
+    def variables_of(self, networks: Iterable[str]) -> dict[str, list[keras.Variable]]:
+        """Every variable of the named networks, batch-norm statistics included."""
+        return {name: self.get_layer(name).variables for name in networks}

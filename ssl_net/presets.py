@@ -1,0 +1,117 @@
+"""The named models and schedules. Imports no TensorFlow."""
+
+import dataclasses
+from typing import Any
+
+from ssl_net.errors import UserError
+from ssl_net.settings import Architecture, Phase, Preset
+
+PAPER = Preset(
+    "paper",
+    Architecture(),
+    (
+        Phase(
+            "point_autoencoder",
+            stage=1,
+            objective="point_autoencoder",
+            learns=("point_encoder", "point_decoder"),
+            draw="models",
+            epochs=500,
+        ),
+        Phase(
+            "image_to_features",
+            stage=1,
+            objective="image_to_features",
+            learns=("image_encoder",),
+            frozen=("point_encoder", "point_decoder"),
+            draw="models",
+            epochs=500,
+        ),
+        Phase(
+            "silhouette_autoencoder",
+            stage=2,
+            objective="silhouette_autoencoder",
+            learns=("silhouette_encoder", "silhouette_decoder"),
+            epochs=15,
+        ),
+        Phase(
+            "cloud_to_silhouette",
+            stage=2,
+            objective="cloud_to_silhouette",
+            learns=("posed_encoder",),
+            frozen=("image_encoder", "point_decoder", "silhouette_encoder", "silhouette_decoder"),
+            epochs=15,
+            feature_weight=1e-4,
+        ),
+        Phase(
+            "pose",
+            stage=3,
+            objective="pose",
+            learns=("pose_layer",),
+            frozen=("image_encoder",),
+            epochs=1,
+        ),
+        Phase(
+            "joint",
+            stage=3,
+            objective="joint",
+            learns=("image_encoder", "point_decoder", "pose_layer"),
+            frozen=("posed_encoder", "silhouette_decoder"),
+            epochs=29,
+            silhouette_weight=10.0,
+            pose_weight=2.0,
+        ),
+    ),
+)
+
+
+def adjusted(preset: Preset, every_phase: dict[str, Any], **by_phase: dict[str, Any]) -> Preset:
+    """The preset with new values for all of its phases, and then for the named ones."""
+    phases = tuple(
+        dataclasses.replace(phase, **{**every_phase, **by_phase.get(phase.name, {})})
+        for phase in preset.phases
+    )
+    return dataclasses.replace(preset, phases=phases)
+
+
+SMALL = adjusted(
+    Preset(
+        "small",
+        Architecture(
+            features=128,
+            image_widths=(8, 16, 32, 64, 128),
+            silhouette_widths=(4, 8, 16, 32, 64),
+            point_widths=(32, 64, 64, 128),
+            encoded_points=512,
+        ),
+        PAPER.phases,
+    ),
+    {
+        "draw": "categories",
+        "epochs": 0,
+        "learning_rate": 1e-3,
+        "cosine_decay": True,
+        "weight_decay": 1e-6,
+        "squared_chamfer": False,
+        "mirror": True,
+        "recolour": True,
+        "stretch": 0.15,
+        "validate_every": 500,
+        "validation_views": 400,
+    },
+    point_autoencoder={"steps": 2500, "stretch": 0.3, "learning_rate": 2e-3},
+    image_to_features={"steps": 2500},
+    silhouette_autoencoder={"steps": 1500, "recolour": False},
+    cloud_to_silhouette={"steps": 1500, "learning_rate": 3e-3},
+    pose={"steps": 300},
+    joint={"steps": 3000, "silhouette_weight": 0.1, "pose_weight": 0.02, "learning_rate": 5e-4},
+)
+
+PRESETS = {preset.name: preset for preset in (PAPER, SMALL)}
+
+
+def find_preset(name: str) -> Preset:
+    """The preset of that name."""
+    if name not in PRESETS:
+        raise UserError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]

@@ -1,0 +1,87 @@
+"""Builds a run's model, and fills it phase by phase from the run's checkpoints."""
+
+import shlex
+from pathlib import Path
+
+from ssl_net.errors import UserError
+from ssl_net.networks.model import SSLNet
+from ssl_net.runs.keys import phase_key
+from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
+from ssl_net.runs.run_folder import RunRecord
+from ssl_net.settings import STAGES, Phase
+
+
+class Chain:
+    """A model, and the finished phases whose best weights it holds."""
+
+    def __init__(self, run_dir: Path, run: RunRecord, precision: str = "float32") -> None:
+        self.run_dir, self.run = run_dir, run
+        self.model = SSLNet(run.architecture, run.seed, precision)
+        self.records: list[PhaseRecord] = []
+
+    def key_of(self, phase: Phase) -> str:
+        """The key that `phase` has if it comes next."""
+        return phase_key(phase, self.model, self.run.seed, self.run.fingerprint, self.records)
+
+    def append(self, record: PhaseRecord) -> None:
+        """Loads a finished phase."""
+        self.require_current(record)
+        PhaseFolder(self.run_dir, record.phase.name).load_best(record, self.model)
+        self.records.append(record)
+
+    def load_stage(self, stage: int) -> bool:
+        """Loads the next stage if all of it is finished, and says whether it was."""
+        names = [name for name, its_stage in self.run.phases.items() if its_stage == stage]
+        records = [PhaseFolder(self.run_dir, name).read() for name in names]
+        finished = [record for record in records if record and record.done]
+        if len(finished) < len(names):
+            return False
+        for record in finished:
+            self.append(record)
+        return True
+
+    def require_current(self, record: PhaseRecord) -> None:
+        """Refuses a phase that was trained on other weights than the model now holds."""
+        if record.key != self.key_of(record.phase):
+            raise UserError(
+                f"stage {record.phase.stage} of {self.run_dir} is stale: an earlier phase or the "
+                f"image encoder's code has changed since; run "
+                f"`{self.command(record.phase.stage)} --restart`"
+            )
+
+    def command(self, stage: int) -> str:
+        """What to type to train a stage of this run."""
+        arguments = [f"--data={self.run.data}", f"--run_dir={self.run_dir}"]
+        return shlex.join(
+            ["ssl-net", "train", f"--stage={stage}", *arguments, f"--preset={self.run.preset}"]
+        )
+
+    def missing(self, stage: int) -> UserError:
+        """The error for a stage that is needed and not finished."""
+        return UserError(
+            f"stage {stage} of {self.run_dir} is not finished; "
+            f"run `make stage{stage}` or `{self.command(stage)}`"
+        )
+
+    @property
+    def stage(self) -> int:
+        """The last stage loaded."""
+        return self.records[-1].phase.stage
+
+    def describe(self) -> str:
+        """The line that heads results from these weights."""
+        return (
+            f"{self.run_dir} (preset {self.run.preset}, seed {self.run.seed}, "
+            f"after stage {self.stage} of {STAGES[-1]}; key {self.records[-1].key})"
+        )
+
+
+def load_trained(run_dir: Path, run: RunRecord, stage: int | None = None) -> Chain:
+    """The float32 model after `stage`; by default, after the last finished one."""
+    chain = Chain(run_dir, run)
+    for number in STAGES[:stage]:
+        if not chain.load_stage(number):
+            if stage is not None or not chain.records:
+                raise chain.missing(number)
+            break
+    return chain

@@ -1,0 +1,108 @@
+"""A run folder as a whole. `docs/training.md` gives its layout. Imports no TensorFlow."""
+
+import contextlib
+import dataclasses
+import itertools
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ssl_net import settings
+from ssl_net.errors import UserError
+from ssl_net.files.atomic import replacing, write_json
+from ssl_net.runs.records import read_record
+
+FORMAT_VERSION = 1
+_LOCK = ".lock"
+_LAST_RUN = Path(".last_run")
+
+
+@dataclasses.dataclass(frozen=True)
+class RunRecord:
+    """What all phases of a run share: the content of `run.json`."""
+
+    preset: str
+    architecture: settings.Architecture
+    phases: dict[str, int]  # Each one's stage, in order.
+    seed: int
+    data: str
+    fingerprint: str
+
+
+def read_run(run_dir: Path) -> RunRecord | None:
+    """The folder's record, or None if it holds no run."""
+
+    def parse(content: dict[str, Any]) -> RunRecord:
+        if content["version"] > FORMAT_VERSION:
+            raise UserError(f"{run_dir} was written by a later ssl-net; upgrade to read it")
+        sizes = settings.Architecture(**settings.from_record(content["architecture"]))
+        fields = {field.name: content[field.name] for field in dataclasses.fields(RunRecord)}
+        return RunRecord(**{**fields, "architecture": sizes})
+
+    return read_record(run_dir / "run.json", parse)
+
+
+def require_run(run_dir: Path) -> RunRecord:
+    """The folder's record; an error if it holds no run."""
+    record = read_run(run_dir)
+    if record is None:
+        raise UserError(
+            f"{run_dir} is not a run folder (it has no run.json); "
+            "give the --run_dir that `ssl-net train` was given"
+        )
+    return record
+
+
+def write_run(run_dir: Path, record: RunRecord) -> None:
+    """Writes `run.json`."""
+    sizes = settings.to_record(record.architecture)
+    content = {"version": FORMAT_VERSION, **vars(record), "architecture": sizes}
+    write_json(run_dir / "run.json", content)
+
+
+@contextlib.contextmanager
+def locked(run_dir: Path) -> Iterator[None]:
+    """Claims a run folder, or an empty or new one, for this process to train in."""
+    if run_dir.is_dir() and any(run_dir.glob("[!.]*")) and read_run(run_dir) is None:
+        raise UserError(f"{run_dir} holds other files and is not a run folder; give a new --run_dir")
+    run_dir.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(run_dir / _LOCK).acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise UserError(f"another process is training in {run_dir}") from error
+    with lock:
+        yield
+
+
+def set_aside(run_dir: Path, phases: Iterable[str]) -> Path | None:
+    """Moves phases, their logs and the evaluation to `replaced/<n>`, returned if there were any."""
+    parts = [Path(folder, name) for name in phases for folder in ("phases", "logs")]
+    parts = [part for part in (Path("eval"), *reversed(parts)) if (run_dir / part).exists()]
+    if not parts:
+        return None
+    candidates = (run_dir / "replaced" / str(number) for number in itertools.count(1))
+    aside = next(candidate for candidate in candidates if not candidate.exists())
+    for part in parts:
+        (aside / part).parent.mkdir(parents=True, exist_ok=True)
+        (run_dir / part).rename(aside / part)
+    shutil.copy(run_dir / "run.json", aside)
+    return aside
+
+
+def remember_last_run(run_dir: Path) -> None:
+    """Notes the run in the working directory, if that can be written to."""
+    with contextlib.suppress(OSError), replacing(_LAST_RUN) as scratch:
+        scratch.write_text(str(run_dir))
+
+
+def last_run() -> Path:
+    """The run trained last from the working directory."""
+    if not _LAST_RUN.is_file():
+        raise UserError(
+            "no run has been trained from this directory; "
+            "give --run_dir, or run `make stage1 stage2 stage3` first"
+        )
+    return Path(_LAST_RUN.read_text())

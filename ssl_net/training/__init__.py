@@ -1,0 +1,1 @@
+"""The phases' losses, and the one loop that runs them."""

@@ -1,0 +1,62 @@
+"""One phase's optimizer and compiled step."""
+
+import keras
+import tensorflow as tf
+
+from ssl_net.data.batches import Batch
+from ssl_net.networks.model import SSLNet
+from ssl_net.settings import Phase
+from ssl_net.training import losses
+from ssl_net.training.objectives import OBJECTIVES
+
+_WARM_UP_SHARE = 0.04
+
+
+class Learner:
+    """Updates the networks that a phase learns, under the current `tf.distribute` strategy."""
+
+    def __init__(self, model: SSLNet, phase: Phase, steps: int) -> None:
+        self._model, self._phase = model, phase
+        self.strategy = tf.distribute.get_strategy()
+        self._weights = [
+            weight for name in phase.learns for weight in model.get_layer(name).trainable_variables
+        ]
+        self.optimizer = keras.optimizers.Adam(_learning_rate(phase, steps))
+        self.optimizer.build(self._weights)
+        self.step = tf.function(self._step, autograph=False)
+
+    def _step(self, batch: Batch) -> dict[str, tf.Tensor]:
+        """Takes one step, and returns the batch's mean of the loss and of each term."""
+        shares = self.strategy.run(self._replica_step, (batch,))
+        return self.strategy.reduce("sum", shares, axis=None)
+
+    def _replica_step(self, batch: Batch) -> dict[str, tf.Tensor]:
+        phase = self._phase
+        # Unwatched, the frozen networks cost no gradients of their own.
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch([weight.value for weight in self._weights])
+            outcome = OBJECTIVES[phase.objective].compute(self._model, phase, batch, True)
+            # The optimizer adds up the replicas' gradients, so each takes its share of the mean.
+            shares = {
+                name: tf.reduce_sum(values) / phase.batch_size
+                for name, values in {"loss": outcome.loss, **outcome.terms}.items()
+            }
+            # A penalty, since at the paper's rate a decoupled decay rounds away in float32.
+            penalty = phase.weight_decay * losses.weight_penalty(self._weights)
+            shares["weight_penalty"] = penalty / self.strategy.num_replicas_in_sync
+            total = shares["loss"] + shares["weight_penalty"]
+        gradients = tape.gradient(total, [weight.value for weight in self._weights])
+        self.optimizer.apply(gradients, self._weights)
+        return shares
+
+
+def _learning_rate(phase: Phase, steps: int) -> float | keras.optimizers.schedules.CosineDecay:
+    if not phase.cosine_decay:
+        return phase.learning_rate
+    warm_up = int(_WARM_UP_SHARE * steps)
+    return keras.optimizers.schedules.CosineDecay(
+        initial_learning_rate=phase.learning_rate / 100,
+        decay_steps=steps - warm_up,
+        warmup_target=phase.learning_rate,
+        warmup_steps=warm_up,
+    )

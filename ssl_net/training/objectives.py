@@ -1,0 +1,114 @@
+"""What each phase computes from a batch. `Phase.objective` names one of these.
+
+`training` goes only to the networks that learn, so a frozen network's batch norm stays as it is.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from ssl_net.data.batches import Batch
+from ssl_net.networks.model import Prediction, SSLNet
+from ssl_net.networks.pose_layer import move
+from ssl_net.settings import Phase
+from ssl_net.training import losses
+
+
+class Outcome(NamedTuple):
+    """The loss (B,), its unweighted terms (B,), and whatever was predicted on the way."""
+
+    loss: tf.Tensor
+    terms: dict[str, tf.Tensor]
+    points: tf.Tensor | None = None
+    silhouettes: tf.Tensor | None = None
+    pose: tuple[tf.Tensor, tf.Tensor] | None = None
+
+
+class Objective(NamedTuple):
+    """A phase's computation, and the validation figure whose lowest value picks its checkpoint."""
+
+    compute: Callable[[SSLNet, Phase, Batch, bool], Outcome]
+    criterion: str
+    has_pictures: bool = True
+
+
+def _point_autoencoder(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+    features = model.point_encoder(batch.clouds, training=training)
+    points = model.point_decoder(features, training=training)
+    chamfer = _chamfer(phase, batch, points)
+    return Outcome(chamfer, {"chamfer": chamfer}, points)
+
+
+def _image_to_features(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+    targets = model.point_encoder(batch.clouds, training=False)
+    features = model.image_encoder(batch.pictures, training=training)
+    difference = tf.where(batch.has_cloud, losses.feature_loss(targets, features), 0.0)
+    points = model.point_decoder(features, training=False)
+    return Outcome(difference, {"point_features": difference}, points)
+
+
+def _silhouette_autoencoder(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+    features = model.silhouette_encoder(batch.silhouettes, training=training)
+    silhouettes = model.silhouette_decoder(features)
+    error = losses.silhouette_loss(batch.silhouettes, silhouettes)
+    return Outcome(error, {"silhouette": error}, silhouettes=silhouettes)
+
+
+def _cloud_to_silhouette(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+    """Eq. 6, with the labelled pose: the pose net learns only in stage 3."""
+    points = model(batch.pictures, training=False).points
+    posed = move(points, batch.rotations, batch.translations)
+    features = model.posed_encoder(posed, training=training)
+    silhouettes = model.silhouette_decoder(features)
+    targets = model.silhouette_encoder(batch.silhouettes, training=False)
+    terms = {
+        "silhouette_features": losses.feature_loss(targets, features),
+        "silhouette": losses.silhouette_loss(batch.silhouettes, silhouettes),
+    }
+    loss = phase.feature_weight * terms["silhouette_features"] + terms["silhouette"]
+    return Outcome(loss, terms, points, silhouettes)
+
+
+def _pose(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+    prediction = model(batch.pictures, training=False)
+    terms = _pose_terms(batch, prediction)
+    return Outcome(terms["rotation"] + terms["translation"], terms, pose=prediction[1:])
+
+
+def _joint(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+    prediction = model(batch.pictures, training=training)
+    silhouettes = model.recover_silhouettes(prediction)
+    terms = {
+        "chamfer": _chamfer(phase, batch, prediction.points),
+        "silhouette": losses.silhouette_loss(batch.silhouettes, silhouettes),
+        **_pose_terms(batch, prediction),
+    }
+    loss = (
+        terms["chamfer"]
+        + phase.silhouette_weight * terms["silhouette"]
+        + phase.pose_weight * (terms["rotation"] + terms["translation"])
+    )
+    return Outcome(loss, terms, prediction.points, silhouettes, prediction[1:])
+
+
+def _chamfer(phase: Phase, batch: Batch, points: tf.Tensor) -> tf.Tensor:
+    chamfer = losses.chamfer_loss(batch.clouds, points, phase.squared_chamfer)
+    return tf.where(batch.has_cloud, chamfer, 0.0)
+
+
+def _pose_terms(batch: Batch, prediction: Prediction) -> dict[str, tf.Tensor]:
+    return {
+        "rotation": losses.pose_loss(batch.rotations, prediction.rotations),
+        "translation": losses.pose_loss(batch.translations, prediction.translations),
+    }
+
+
+OBJECTIVES = {
+    "point_autoencoder": Objective(_point_autoencoder, "cd", has_pictures=False),
+    "image_to_features": Objective(_image_to_features, "cd"),
+    "silhouette_autoencoder": Objective(_silhouette_autoencoder, "silhouette"),
+    "cloud_to_silhouette": Objective(_cloud_to_silhouette, "silhouette"),
+    "pose": Objective(_pose, "loss"),
+    "joint": Objective(_joint, "cd"),
+}

@@ -1,0 +1,61 @@
+"""What TensorBoard shows of a phase."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from tensorboard.plugins.mesh import summary_v2 as mesh_summary
+
+from ssl_net.data.batches import Batch
+from ssl_net.training.objectives import Outcome
+
+_SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
+_TRUE_COLOUR, _PREDICTED_COLOUR = (120, 120, 120), (235, 104, 52)
+# The plugin's own point size is too small to see.
+_VIEWER = {"material": {"cls": "PointsMaterial", "size": 0.025}, "camera": {"fov": 30}}
+
+
+class Summaries:
+    """Writes one phase's events, which TensorBoard lists as one run."""
+
+    def __init__(self, folder: Path, data_description: str) -> None:
+        self._writer = tf.summary.create_file_writer(str(folder))
+        self._note = f"Data: `{data_description}`"
+        with self._writer.as_default(step=0):
+            tf.summary.text("data", self._note)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def scalars(self, group: str, figures: Mapping[str, float], step: int) -> None:
+        """One curve a figure, under the heading `group`."""
+        with self._writer.as_default(step):
+            for name, value in figures.items():
+                tf.summary.scalar(f"{group}/{name}", value)
+
+    def examples(self, batch: Batch, outcome: Outcome, step: int) -> None:
+        """The first examples' silhouettes and clouds, as far as the phase predicts them."""
+        with self._writer.as_default(step):
+            if outcome.silhouettes is not None:
+                greys = [tf.image.grayscale_to_rgb(s) for s in (batch.silhouettes, outcome.silhouettes)]
+                rows = tf.concat([batch.pictures, *greys], axis=2)[:_SILHOUETTES_SHOWN]
+                sheet = tf.concat(tf.unstack(rows), axis=0)[None]
+                tf.summary.image("picture_silhouette_recovered", sheet, description=self._note)
+            if outcome.points is not None:
+                pairs = zip(batch.clouds[:_CLOUDS_SHOWN], outcome.points, strict=False)
+                for number, (truth, points) in enumerate(pairs):
+                    self._clouds(f"truth_beside_prediction/{number}", truth.numpy(), points.numpy())
+        self._writer.flush()
+
+    def _clouds(self, name: str, truth: np.ndarray, points: np.ndarray) -> None:
+        aside = np.array([0.5, 0, 0], np.float32)
+        vertices = np.concatenate([truth - aside, points + aside])
+        colours = np.repeat([_TRUE_COLOUR, _PREDICTED_COLOUR], [len(truth), len(points)], axis=0)
+        mesh_summary.mesh(
+            name,
+            tf.constant(vertices[None]),
+            colors=tf.constant(colours[None], tf.uint8),
+            config_dict=_VIEWER,
+            description=self._note,
+        )

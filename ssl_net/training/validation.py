@@ -1,0 +1,69 @@
+"""Scores a phase on validation views."""
+
+import collections
+
+import numpy as np
+import tensorflow as tf
+
+from ssl_net.data.batches import Batch, plain_batches
+from ssl_net.data.order import spread_views
+from ssl_net.data.store import Store
+from ssl_net.evaluation import protocol
+from ssl_net.geometry.camera import degrees_between
+from ssl_net.geometry.silhouettes import iou, project_silhouettes
+from ssl_net.networks.model import SSLNet
+from ssl_net.settings import Phase
+from ssl_net.training.objectives import OBJECTIVES, Outcome
+
+_BATCH_SIZE = 32
+
+
+class Validator:
+    """Runs a phase's objective, without learning, on the same validation views each time."""
+
+    def __init__(self, model: SSLNet, phase: Phase, store: Store) -> None:
+        objective = OBJECTIVES[phase.objective]
+        self._store = store
+        per_model = None if objective.has_pictures else 1
+        self._views = spread_views(store, "val", phase.validation_views, per_model)
+        self._compute = tf.function(
+            lambda batch: objective.compute(model, phase, batch, False),
+            autograph=False,
+            reduce_retracing=True,
+        )
+
+    def run(self) -> tuple[dict[str, float], Batch, Outcome]:
+        """Each figure's mean over the categories, and the first batch with its outcome."""
+        columns = collections.defaultdict(list)
+        shown = None
+        for batch in plain_batches(self._store, self._views, _BATCH_SIZE):
+            outcome = self._compute(batch)
+            shown = shown or (batch, outcome)
+            for name, values in self._measure(batch, outcome).items():
+                columns[name].append(values)
+        assert shown is not None
+
+        categories = self._store.categories[self._store.models_of(self._views)]
+        joined = {name: np.concatenate(parts) for name, parts in columns.items()}
+        figures = {name: protocol.category_mean(joined[name], categories) for name in joined}
+        if "rotation_degrees" in joined:
+            figures["rotation_degrees"] = float(np.median(joined["rotation_degrees"]))
+        return figures, *shown
+
+    def _measure(self, batch: Batch, outcome: Outcome) -> dict[str, np.ndarray]:
+        values = {"loss": outcome.loss, **outcome.terms}
+        if outcome.points is not None:
+            views = batch.views.numpy()
+            truths = self._store.truths(self._store.models_of(views))
+            aligned = protocol.align(outcome.points.numpy(), truths, self._store.names_of(views), 0)
+            values["cd"] = protocol.chamfer_score(*aligned)
+        if outcome.pose is not None:
+            values["rotation_degrees"] = degrees_between(outcome.pose[0], batch.rotations)
+        if outcome.silhouettes is not None:
+            values["iou_recovered"] = iou(outcome.silhouettes, batch.silhouettes)
+        if outcome.silhouettes is not None and outcome.points is not None:
+            # The learned renderer can be fooled; a projection cannot.
+            pose = outcome.pose or (batch.rotations, batch.translations)
+            projected = project_silhouettes(*(part.numpy() for part in (outcome.points, *pose)))
+            values["iou_projected"] = iou(projected, batch.silhouettes)
+        return values
