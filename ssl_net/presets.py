@@ -107,7 +107,28 @@ SMALL = adjusted(
     joint={"steps": 3000, "silhouette_weight": 0.1, "pose_weight": 0.02, "learning_rate": 5e-4},
 )
 
-PRESETS = {preset.name: preset for preset in (PAPER, SMALL)}
+QUICK = adjusted(
+    Preset(
+        "quick",
+        dataclasses.replace(
+            SMALL.architecture,
+            features=64,
+            image_widths=(4, 8, 16, 32, 64),
+            silhouette_widths=(4, 8, 16, 16, 32),
+            point_widths=(16, 32, 32, 64),
+        ),
+        SMALL.phases,
+    ),
+    {"validate_every": 200, "validation_views": 156, "recolour": False, "stretch": 0.0},
+    point_autoencoder={"steps": 600},
+    image_to_features={"steps": 800},
+    silhouette_autoencoder={"steps": 500},
+    cloud_to_silhouette={"steps": 400},
+    pose={"steps": 100},
+    joint={"steps": 1000},
+)
+
+PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK)}
 
 
 def find_preset(name: str) -> Preset:

@@ -24,7 +24,9 @@ def draw_changes(phase: Phase, count: int, has_pictures: bool, rng: np.random.Ge
     stretch = np.exp(rng.uniform(-phase.stretch, phase.stretch, (count, 3)))
     if has_pictures:
         stretch[:, 2] = stretch[:, 0]
-    colours = _random_colours(count, rng) if phase.recolour else np.tile(np.eye(4, 3), (count, 1, 1))
+    colours = (
+        _random_colours(count, rng) if phase.recolour else np.tile(np.eye(4, 3), (count, 1, 1))
+    )
     return Changes(mirrored, stretch, colours)
 
 

@@ -29,7 +29,10 @@ def _models(shapes: Sequence[Shape], view_count: int, seed: int) -> Iterator[Mod
     workers = min(core_count(), len(shapes))
     # TensorFlow's threads do not survive a fork. Ctrl-C is for the parent to report.
     pool = ProcessPoolExecutor(
-        workers, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+        workers,
+        multiprocessing.get_context("spawn"),
+        signal.signal,
+        (signal.SIGINT, signal.SIG_IGN),
     )
     with pool, progress_bar("prepare", len(shapes), "model") as bar:
         # Submitting only a few ahead keeps memory flat.

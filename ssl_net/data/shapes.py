@@ -38,7 +38,9 @@ def render_and_sample(shape: Shape, view_count: int, seed: int) -> tuple[Views, 
     rng = seeds.stream(seed, "views", shape.category, shape.id)
     rotations, translations = camera.random_cameras(view_count, rng)
     renderer = Renderer(mesh)
-    pngs = [_encode(renderer.render(*pose, rng)) for pose in zip(rotations, translations, strict=True)]
+    pngs = [
+        _encode(renderer.render(*pose, rng)) for pose in zip(rotations, translations, strict=True)
+    ]
     views = Views(pngs, rotations, translations, np.full(view_count, camera.FOCAL_LENGTH))
 
     surface, _ = trimesh.sample.sample_surface(

@@ -71,7 +71,9 @@ def write_store(path: Path, models: Iterable[Model], source: str) -> None:
                 column[-len(rows) :] = rows
                 is_text = column.dtype == object
                 fingerprint.update(
-                    json.dumps(rows).encode() if is_text else np.asarray(rows, column.dtype).tobytes()
+                    json.dumps(rows).encode()
+                    if is_text
+                    else np.asarray(rows, column.dtype).tobytes()
                 )
         file.attrs.update(
             format=FORMAT,

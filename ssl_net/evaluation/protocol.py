@@ -1,6 +1,6 @@
 """The score of one (model, view), as in the paper's Table 2. `docs/metric.md` lists the steps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -9,7 +9,7 @@ from ssl_net import ops, seeds
 from ssl_net.geometry.frames import to_unit_side
 from ssl_net.settings import SCORED_POINTS
 
-# Of the longest side. At half of this, even a perfect shape scores under one half.
+# As a share of the longest side. 1024 points lie about 0.02 apart, so less would score sampling.
 FSCORE_THRESHOLD = 0.05
 
 Case = tuple[str, str, int]  # A model's category and id, and the view's number.
@@ -63,3 +63,8 @@ def category_mean(values: np.ndarray, categories: np.ndarray) -> float:
     """The headline of any score (N,): the unweighted mean of the categories' means."""
     means = [values[categories == name].mean(dtype=float) for name in np.unique(categories)]
     return float(np.mean(means))
+
+
+def join(batches: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Columns (N,) from each batch's figures (B,)."""
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

@@ -23,4 +23,8 @@ def find_encoder(name: str) -> type[keras.layers.Layer]:
         ) from error
     if not (inspect.isclass(encoder) and issubclass(encoder, keras.layers.Layer)):
         raise UserError(f"the image encoder {name} must be a subclass of keras.layers.Layer")
+    try:
+        inspect.signature(encoder).bind()
+    except TypeError as error:
+        raise UserError(f"the image encoder {name} must be made with no arguments") from error
     return encoder

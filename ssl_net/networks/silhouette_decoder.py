@@ -27,7 +27,11 @@ class SilhouetteDecoder(keras.Model):
         # Starts near the share of a picture that objects cover. From one half, the first steps
         # drive the sigmoid to zero everywhere, where Eq. 3 has no gradient left.
         self.logits = keras.layers.Conv2D(
-            1, 5, padding="same", bias_initializer=keras.initializers.Constant(-1.5), dtype=precision
+            1,
+            5,
+            padding="same",
+            bias_initializer=keras.initializers.Constant(-1.5),
+            dtype=precision,
         )
 
     def call(self, features: tf.Tensor) -> tf.Tensor:

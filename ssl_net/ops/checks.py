@@ -17,7 +17,9 @@ def as_clouds(points: Points, name: str) -> tf.Tensor:
     return clouds
 
 
-def as_pair(a: Points, b: Points, names: tuple[str, str] = ("a", "b")) -> tuple[tf.Tensor, tf.Tensor]:
+def as_pair(
+    a: Points, b: Points, names: tuple[str, str] = ("a", "b")
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns clouds (B, n, 3) and (B, m, 3)."""
     first, second = as_clouds(a, names[0]), as_clouds(b, names[1])
     if not first.shape[:1].is_compatible_with(second.shape[:1]):

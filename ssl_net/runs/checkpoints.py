@@ -13,7 +13,10 @@ Groups = Mapping[str, Sequence[keras.Variable]]
 
 def save(prefix: Path, groups: Groups) -> None:
     """Writes the named groups of variables."""
-    _checkpoint(groups).write(str(prefix))
+    try:
+        _checkpoint(groups).write(str(prefix))
+    except tf.errors.OpError as error:
+        raise UserError(f"cannot write the checkpoint {prefix}; is the disk full?") from error
 
 
 def restore(prefix: Path, groups: Groups) -> None:

@@ -67,7 +67,9 @@ def write_run(run_dir: Path, record: RunRecord) -> None:
 def locked(run_dir: Path) -> Iterator[None]:
     """Claims a run folder, or an empty or new one, for this process to train in."""
     if run_dir.is_dir() and any(run_dir.glob("[!.]*")) and read_run(run_dir) is None:
-        raise UserError(f"{run_dir} holds other files and is not a run folder; give a new --run_dir")
+        raise UserError(
+            f"{run_dir} holds other files and is not a run folder; give a new --run_dir"
+        )
     run_dir.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(run_dir / _LOCK).acquire(blocking=False)

@@ -59,7 +59,9 @@ def train(
     environment = _environment()
     print(f"Run:    {run_dir} (preset {preset.name}, seed {seed})")
     print(f"Data:   {store.describe()}")
-    print(f"Device: {environment['device']}; convolutions in {environment['precision']}", flush=True)
+    print(
+        f"Device: {environment['device']}; convolutions in {environment['precision']}", flush=True
+    )
 
     with run_folder.locked(run_dir):
         recorded = run_folder.read_run(run_dir)

@@ -38,7 +38,9 @@ class Summaries:
         """The first examples' silhouettes and clouds, as far as the phase predicts them."""
         with self._writer.as_default(step):
             if outcome.silhouettes is not None:
-                greys = [tf.image.grayscale_to_rgb(s) for s in (batch.silhouettes, outcome.silhouettes)]
+                greys = [
+                    tf.image.grayscale_to_rgb(s) for s in (batch.silhouettes, outcome.silhouettes)
+                ]
                 rows = tf.concat([batch.pictures, *greys], axis=2)[:_SILHOUETTES_SHOWN]
                 sheet = tf.concat(tf.unstack(rows), axis=0)[None]
                 tf.summary.image("picture_silhouette_recovered", sheet, description=self._note)

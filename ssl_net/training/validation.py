@@ -1,7 +1,5 @@
 """Scores a phase on validation views."""
 
-import collections
-
 import numpy as np
 import tensorflow as tf
 
@@ -34,17 +32,16 @@ class Validator:
 
     def run(self) -> tuple[dict[str, float], Batch, Outcome]:
         """Each figure's mean over the categories, and the first batch with its outcome."""
-        columns = collections.defaultdict(list)
+        rows = []
         shown = None
         for batch in plain_batches(self._store, self._views, _BATCH_SIZE):
             outcome = self._compute(batch)
             shown = shown or (batch, outcome)
-            for name, values in self._measure(batch, outcome).items():
-                columns[name].append(values)
+            rows.append(self._measure(batch, outcome))
         assert shown is not None
 
         categories = self._store.categories[self._store.models_of(self._views)]
-        joined = {name: np.concatenate(parts) for name, parts in columns.items()}
+        joined = protocol.join(rows)
         figures = {name: protocol.category_mean(joined[name], categories) for name in joined}
         if "rotation_degrees" in joined:
             figures["rotation_degrees"] = float(np.median(joined["rotation_degrees"]))

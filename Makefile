@@ -1,0 +1,58 @@
+# make                        the demo: set-up, generated data, three stages, evaluation
+# make stage1 stage2 stage3   [DATA=x.h5] [RUN=dir] [PRESET=name] [FLAGS=...]
+# make test, make lint, make tensorboard
+
+ENV := $(or $(VIRTUAL_ENV),$(CONDA_PREFIX),.venv)
+# The Python that creates .venv.
+PYTHON ?= python3
+
+quote = '$(subst ','\'',$(1))'
+flag = $(if $(2),--$(1)=$(call quote,$(2)))
+python := $(call quote,$(ENV)/bin/python)
+installed := $(call quote,$(ENV)/.ssl-net-installed)
+extras := dev$(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
+
+# Without DATA, a run that exists keeps its own data, and a new one gets the demo's.
+DEMO_DATA := data/procedural.h5
+DEMO_SHAPES ?= 780
+ifeq ($(DATA)$(if $(RUN),$(shell test -f $(call quote,$(RUN)/run.json) && echo exists)),)
+override DATA := $(DEMO_DATA)
+endif
+ifeq ($(DATA),$(DEMO_DATA))
+PRESET ?= quick
+data := $(DEMO_DATA)
+endif
+
+.PHONY: demo setup ops stage1 stage2 stage3 test lint tensorboard
+.NOTPARALLEL:
+
+demo: stage1 stage2 stage3
+	@$(python) experiments/eval_shapenet.py $(call flag,run_dir,$(RUN))
+
+setup:
+	@test -x $(python) || $(PYTHON) -m venv $(call quote,$(ENV))
+	@cmp -s pyproject.toml $(installed) || { \
+		echo Installing ssl-net[$(extras)] into $(call quote,$(ENV)) && \
+		$(python) -m pip install --quiet --editable '.[$(extras)]' && \
+		cp pyproject.toml $(installed); }
+
+ops: setup
+	@$(python) -m ssl_net build
+
+$(DEMO_DATA): | ops
+	@$(python) -m ssl_net prepare --procedural=$(DEMO_SHAPES) --out=$@
+
+stage1 stage2 stage3: $(data) | setup
+	@$(python) experiments/train_$@.py $(call flag,data,$(DATA)) $(call flag,run_dir,$(RUN)) \
+		$(call flag,preset,$(PRESET)) $(FLAGS)
+
+test: ops
+	$(python) -m pytest
+
+lint: setup
+	$(python) -m ruff check .
+	$(python) -m ruff format --check .
+	$(python) -m mypy
+
+tensorboard: setup
+	$(python) -m tensorboard.main --logdir $(call quote,$(if $(RUN),$(RUN)/logs,runs))

@@ -1,0 +1,52 @@
+"""Shows that every phase can learn: trains each in turn on one small batch, and saves nothing.
+
+Fails unless each phase's loss falls to a fifth of its first value.
+"""
+
+import sys
+from pathlib import Path
+
+import _environment  # noqa: F401
+from absl import flags
+
+from ssl_net import presets
+from ssl_net.commands.runner import Command, run_command, start_tensorflow
+from ssl_net.errors import UserError
+
+_REQUIRED_FALL = 5
+
+
+def define(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("data", "data/procedural.h5", "A data set.", flag_values=values)
+    flags.DEFINE_string("preset", "paper", "Whose networks and losses.", flag_values=values)
+    flags.DEFINE_integer("steps", 200, "For each phase.", lower_bound=1, flag_values=values)
+    flags.DEFINE_float("learning_rate", 3e-4, "The schedule's peak.", flag_values=values)
+
+
+def run(values: flags.FlagValues) -> None:
+    schedule = {"batch_size": 4, "learning_rate": values.learning_rate, "cosine_decay": True}
+    preset = presets.adjusted(presets.find_preset(values.preset), schedule)
+    start_tensorflow()
+    from ssl_net.data.batches import plain_batches
+    from ssl_net.data.order import spread_views
+    from ssl_net.data.store import Store
+    from ssl_net.networks.model import SSLNet
+    from ssl_net.training.device import choose_precision, describe_device
+    from ssl_net.training.diagnostics import overfit
+
+    with Store(Path(values.data)) as store:
+        print(f"Data:   {store.describe()}\nDevice: {describe_device()}")
+        (batch,) = plain_batches(store, spread_views(store, "train", 4), 4)
+    model = SSLNet(preset.architecture, precision=choose_precision())
+    stuck = []
+    for phase in preset.phases:
+        first, last = overfit(model, phase, batch, values.steps)
+        print(f"{phase.name}: loss from {first:.4g} to {last:.4g}", flush=True)
+        if not last * _REQUIRED_FALL <= first:
+            stuck.append(phase.name)
+    if stuck:
+        raise UserError(f"the loss did not fall far enough in {', '.join(stuck)}")
+
+
+if __name__ == "__main__":
+    run_command(sys.argv[0], Command(__doc__, define, run), sys.argv[1:])

@@ -1,0 +1,30 @@
+"""The `ssl-net` command."""
+
+import sys
+from collections.abc import Sequence
+
+import ssl_net
+from ssl_net.commands import build, evaluate, prepare, train
+from ssl_net.commands.runner import Command, run_command
+
+COMMANDS: dict[str, Command] = {
+    "prepare": Command(prepare.__doc__, prepare.define, prepare.run),
+    "train": Command(train.__doc__, train.define, train.run),
+    "evaluate": Command(evaluate.__doc__, evaluate.define, evaluate.run),
+    "build": Command(build.__doc__, build.define, build.run),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs the command that the first argument names. A failure raises `SystemExit`."""
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in COMMANDS:
+        run_command(f"ssl-net {name}", COMMANDS[name], rest)
+    elif name in ("--help", "-h"):
+        print(f"{ssl_net.__doc__}\n\nusage: ssl-net COMMAND [--help] [FLAGS]\n")
+        for name, command in COMMANDS.items():
+            print(f"  {name:<10}{str(command.help).splitlines()[0]}")
+    elif name == "--version":
+        print(ssl_net.__version__)
+    else:
+        sys.exit(f"ssl-net: there is no command {name!r}; choose from {', '.join(COMMANDS)}")

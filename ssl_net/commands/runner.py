@@ -1,0 +1,72 @@
+"""What every command and script shares: flags, help, errors as one line, and a quiet start."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from absl import flags
+
+from ssl_net.errors import UserError
+
+_INTERRUPTED = 130
+
+
+class Command(NamedTuple):
+    """`run` imports TensorFlow itself, so that help and mistyped flags answer at once."""
+
+    help: str | None
+    define: Callable[[flags.FlagValues], None]
+    run: Callable[[flags.FlagValues], None]
+
+
+def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
+    """Parses the arguments and runs the command. A failure raises `SystemExit`."""
+    values = flags.FlagValues()
+    command.define(values)
+    if {"--help", "-h"} & set(arguments):
+        print(f"usage: {name} [FLAGS]\n\n{str(command.help).strip()}\n\n{_flag_help(values)}")
+        return
+    try:
+        _, *unexpected = values([name, *arguments])
+        if unexpected:
+            raise UserError(f"unexpected argument {unexpected[0]!r}; see `{name} --help`")
+        command.run(values)
+    except (UserError, flags.Error, OSError) as error:
+        sys.exit(f"{name}: {' '.join(str(error).splitlines())}")
+    except KeyboardInterrupt:
+        print(f"{name}: interrupted", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
+
+
+def _flag_help(values: flags.FlagValues) -> str:
+    lines = []
+    for name in values:
+        flag = values[name]
+        default = (
+            "" if flag.default in (None, []) or flag.boolean else f" (default: {flag.default})"
+        )
+        text = flag.help.partition(";\n")[0] + default
+        lines += [f"  --{name}", textwrap.indent(textwrap.fill(text, 90), " " * 6)]
+    return "\n".join(lines)
+
+
+def start_tensorflow() -> None:
+    """Imports TensorFlow without its start-up messages, unless TF_CPP_MIN_LOG_LEVEL is set."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
+        return
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    # Some messages go straight to the descriptor before that level is read.
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+    tf.get_logger().setLevel("ERROR")

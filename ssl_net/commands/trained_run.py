@@ -1,0 +1,47 @@
+"""The flags that name a trained run and the data to try it on."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from ssl_net.commands.runner import start_tensorflow
+from ssl_net.errors import UserError
+from ssl_net.runs.run_folder import last_run, require_run
+from ssl_net.settings import SPLITS
+
+if TYPE_CHECKING:
+    from ssl_net.data.store import Store
+    from ssl_net.runs.chain import Chain
+
+
+def define(values: flags.FlagValues, default_split: str) -> None:
+    """Adds --run_dir, --data and --split."""
+    text = functools.partial(flags.DEFINE_string, flag_values=values)
+    text("run_dir", None, "The run folder. (default: the one trained last from this directory)")
+    text("data", None, "The data set. (default: the run's own)")
+    flags.DEFINE_enum("split", default_split, [*SPLITS, "all"], "Of the data.", flag_values=values)
+
+
+@contextlib.contextmanager
+def opened(values: flags.FlagValues, stage: int | None) -> Iterator[tuple["Chain", "Store"]]:
+    """The weights after `stage`, by default the last finished one, and the data."""
+    from ssl_net.data.store import Store
+
+    run_dir = Path(values.run_dir).expanduser() if values.run_dir else last_run()
+    run = require_run(run_dir)
+    if not (values.data or Path(run.data).is_file()):
+        raise UserError(f"the data of {run_dir} is no longer at {run.data}; give --data")
+    with Store(Path(values.data or run.data).expanduser()) as store:
+        if not values.data and store.fingerprint != run.fingerprint:
+            raise UserError(
+                f"{run.data} has changed since {run_dir} was trained on it; "
+                "give --data to use it all the same"
+            )
+        start_tensorflow()
+        from ssl_net.runs.chain import load_trained
+
+        yield load_trained(run_dir, run, stage), store

@@ -1,0 +1,47 @@
+"""Generated shapes in the paper's 13 categories, so that everything runs with no download."""
+
+import functools
+
+from ssl_net import seeds
+from ssl_net.data.procedural import devices, furniture, vehicles
+from ssl_net.data.procedural.assembly import Assembly
+from ssl_net.data.shapes import Shape
+from ssl_net.geometry.mesh import Mesh
+
+BUILDERS = {
+    "bench": furniture.bench,
+    "cabinet": furniture.cabinet,
+    "car": vehicles.car,
+    "cellphone": devices.cellphone,
+    "chair": furniture.chair,
+    "couch": furniture.couch,
+    "firearm": devices.firearm,
+    "lamp": devices.lamp,
+    "monitor": devices.monitor,
+    "plane": vehicles.plane,
+    "speaker": devices.speaker,
+    "table": furniture.table,
+    "watercraft": vehicles.watercraft,
+}
+# Within each category, repeated. Three rounds already fill every split.
+_SPLITS = ("train", "val", "test", "train", "train", "train", "train", "test", "train", "train")
+
+
+def generated_shapes(count: int, seed: int) -> list[Shape]:
+    """`count` shapes, the categories in turn. A larger count adds to a smaller one's shapes."""
+    shapes = []
+    for index in range(count):
+        number, position = divmod(index, len(BUILDERS))
+        category = list(BUILDERS)[position]
+        # With too few shapes for three rounds, the splits go by shape instead.
+        split = _SPLITS[(number if count >= 3 * len(BUILDERS) else index) % len(_SPLITS)]
+        load = functools.partial(generate, category, number, seed)
+        shapes.append(Shape(category, f"generated-{number:05d}", split, load))
+    return sorted(shapes, key=lambda shape: (shape.category, shape.id))
+
+
+def generate(category: str, number: int, seed: int) -> Mesh:
+    """One shape, with +y up and its front to +x."""
+    assembly = Assembly(seeds.stream(seed, "shape", category, number))
+    BUILDERS[category](assembly)
+    return assembly.mesh()

@@ -1,0 +1,33 @@
+"""Helpers for tests that go through the command line."""
+
+from pathlib import Path
+
+import pytest
+
+from ssl_net.commands.main import main
+
+TINY_SCHEDULE = ("--steps=2", "--batch_size=4")
+
+
+def ssl_net(*arguments):
+    main(arguments)
+
+
+def refusal(*arguments):
+    """The one line that a failing command ends with."""
+    with pytest.raises(SystemExit) as caught:
+        main(arguments)
+    message = caught.value.code
+    assert isinstance(message, str), "a message makes the exit status 1"
+    assert "\n" not in message
+    return message
+
+
+def contents(folder):
+    """Every visible file's bytes."""
+    files = (path for path in Path(folder).rglob("[!.]*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def cut_in_half(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
