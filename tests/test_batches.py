@@ -58,15 +58,15 @@ def test_an_epoch_is_one_pass_over_the_training_split(store, draw, per_epoch):
     assert set(store.splits[store.models_of(views)]) == {"train"}
 
 
-def test_categories_are_drawn_evenly_whatever_their_size():
+def test_categories_are_drawn_by_the_root_of_their_size():
     store = SimpleNamespace(
-        categories=np.array(["rare"] + ["common"] * 99),
-        models_in=lambda split: np.arange(100),
-        first_views=np.arange(100),
-        view_counts=np.ones(100, int),
+        categories=np.array(["rare"] + ["common"] * 16),
+        models_in=lambda split: np.arange(17),
+        first_views=np.arange(17),
+        view_counts=np.ones(17, int),
     )
     order = TrainingOrder(store, dataclasses.replace(AUGMENTED, batch_size=2000), 0)
-    assert np.mean(order.views_at(0) == 0) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(order.views_at(0) == 0) == pytest.approx(1 / 5, abs=0.03)
 
 
 def test_validation_covers_every_model_before_any_second_view(store):

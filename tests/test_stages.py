@@ -120,8 +120,13 @@ def test_an_interrupted_phase_resumes_to_the_same_weights(data, monkeypatch):
     assert (record("point_autoencoder").step, record("point_autoencoder").done) == (2, False)
     ssl_net(*command)
     assert len(calls) == 2 + 2 + 1, "steps 4 and 6, and the second phase"
-    last = Path("phases", "point_autoencoder", "step-6.data-00000-of-00001")
-    assert ("run" / last).read_bytes() == ("unbroken" / last).read_bytes()
+    resumed, unbroken = (
+        tf.train.load_checkpoint(f"{name}/phases/point_autoencoder/step-6")
+        for name in ("run", "unbroken")
+    )
+    names = [name for name in unbroken.get_variable_to_shape_map() if "VARIABLE_VALUE" in name]
+    assert {name.split("/")[0] for name in names} == {"point_encoder", "point_decoder", "optimizer"}
+    assert all(np.array_equal(resumed.get_tensor(n), unbroken.get_tensor(n)) for n in names)
 
 
 def test_the_best_checkpoint_is_chosen_on_validation_data(run, monkeypatch):

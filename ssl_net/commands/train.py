@@ -7,6 +7,7 @@ A run remembers its data, preset, seed and image encoder, so later stages need o
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,12 @@ from ssl_net.runs.run_folder import read_run
 from ssl_net.settings import STAGES, Phase, Preset
 
 _DEFAULT_PRESET = "small"
-_PARSERS = {bool: flags.BooleanParser().parse, int: int, float: float, str: str}
+_PARSERS: dict[Any, Callable[[str], Any]] = {
+    bool: flags.BooleanParser().parse,
+    int: int,
+    float: float,
+    str: str,
+}
 _SETTABLE = {
     field.name: field.type
     for field in dataclasses.fields(Phase)
@@ -101,7 +107,7 @@ def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:
     shared = ("steps", "batch_size", "learning_rate")
     every_phase = {name: values[name].value for name in shared if values[name].present}
     by_phase: dict[str, dict[str, Any]] = {phase.name: {} for phase in preset.phases}
-    for assignment in values["set"].value:
+    for assignment in values.set:
         target, _, text = assignment.partition("=")
         phase, _, setting = target.partition(".")
         if phase not in by_phase:

@@ -20,7 +20,9 @@ class TrainingOrder:
         _, category, sizes = np.unique(
             store.categories[self._models], return_inverse=True, return_counts=True
         )
-        self._even_odds = 1 / (len(sizes) * sizes[category])
+        # A category's share grows with the root of its size: drawn quite evenly, the few models
+        # of a small category are learned by heart.
+        self._odds = 1 / (np.sqrt(sizes).sum() * np.sqrt(sizes[category]))
         self.steps = phase.steps or math.ceil(phase.epochs * len(self._items) / phase.batch_size)
 
     def views_at(self, step: int) -> np.ndarray:
@@ -28,7 +30,7 @@ class TrainingOrder:
         size = self._phase.batch_size
         rng = seeds.stream(self._seed, "draw", self._phase.name, step)
         if self._phase.draw == "categories":
-            items = rng.choice(self._models, size, p=self._even_odds)
+            items = rng.choice(self._models, size, p=self._odds)
         else:
             positions = range(step * size, (step + 1) * size)
             items = np.array([self._item_at(position) for position in positions])

@@ -1,6 +1,7 @@
 """Reads mesh files."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -34,7 +35,7 @@ def read_mesh(path: Path) -> Mesh:
 
 def _face_colours(part: trimesh.Trimesh) -> np.ndarray:
     """(F, 3). A texture is read at each face's corners."""
-    visual = part.visual
+    visual: Any = part.visual
     if isinstance(visual, trimesh.visual.TextureVisuals):
         at_vertices = None if visual.uv is None else visual.material.to_color(visual.uv)
         if at_vertices is None or np.ndim(at_vertices) == 1:

@@ -1,9 +1,11 @@
 """Turns arguments into float32 clouds. The kernels check the sizes that only show at run time."""
 
+from typing import TypeAlias
+
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-Points = tf.Tensor | ArrayLike
+Points: TypeAlias = tf.Tensor | ArrayLike
 
 
 def as_clouds(points: Points, name: str) -> tf.Tensor:

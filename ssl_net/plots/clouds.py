@@ -14,7 +14,6 @@ def draw_cloud(axes: Axes, cloud: np.ndarray, rotation: np.ndarray, colour: str)
     """Draws a cloud (n, 3) from the camera R (3, 3), with far points darker and behind."""
     cloud = cloud[np.argsort(-cloud @ rotation[2])]
     nearness = np.linspace(0.35, 1, len(cloud))[:, None]
-    axes.scatter(
-        *camera.project(cloud, rotation, _EYE).T, s=3, c=nearness * to_rgb(colour), linewidths=0
-    )
+    u, v = camera.project(cloud, rotation, _EYE).T
+    axes.scatter(u, v, s=3, c=nearness * to_rgb(colour), linewidths=0)
     axes.set(xlim=(12, camera.VIEW_SIZE - 12), ylim=(camera.VIEW_SIZE - 12, 12), aspect="equal")
