@@ -78,7 +78,6 @@ SMALL = adjusted(
     Preset(
         "small",
         Architecture(
-            features=128,
             image_widths=(8, 16, 32, 64, 128),
             silhouette_widths=(4, 8, 16, 32, 64),
             point_widths=(32, 64, 64, 128),
@@ -91,20 +90,25 @@ SMALL = adjusted(
         "epochs": 0,
         "learning_rate": 1e-3,
         "cosine_decay": True,
-        "weight_decay": 1e-6,
+        "weight_decay": 5e-7,
         "squared_chamfer": False,
         "mirror": True,
         "recolour": True,
         "stretch": 0.15,
-        "validate_every": 500,
+        "validate_every": 1000,
         "validation_views": 400,
     },
-    point_autoencoder={"steps": 2500, "stretch": 0.3, "learning_rate": 2e-3},
-    image_to_features={"steps": 2500},
-    silhouette_autoencoder={"steps": 1500, "recolour": False},
-    cloud_to_silhouette={"steps": 1500, "learning_rate": 3e-3},
+    point_autoencoder={"steps": 3000, "learning_rate": 2e-3, "stretch": 0.3},
+    image_to_features={"steps": 3000},
+    silhouette_autoencoder={"steps": 4000, "batch_size": 16, "recolour": False},
+    cloud_to_silhouette={
+        "steps": 6000,
+        "batch_size": 16,
+        "learning_rate": 8e-3,
+        "feature_weight": 5e-6,
+    },
     pose={"steps": 300},
-    joint={"steps": 3000, "silhouette_weight": 0.1, "pose_weight": 0.02, "learning_rate": 5e-4},
+    joint={"steps": 8000, "learning_rate": 6e-4, "silhouette_weight": 0.4, "pose_weight": 0.03},
 )
 
 QUICK = adjusted(

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 from ssl_net.networks.model import SSLNet
+from ssl_net.networks.normalized_dense import NormalizedDense
 from ssl_net.networks.pose_layer import move, rotations_from
 from ssl_net.presets import PAPER, QUICK
 from ssl_net.runs import checkpoints
@@ -101,6 +102,18 @@ def test_the_point_encoder_reads_every_point_in_any_order(paper):
     assert_allclose(paper.point_encoder(cloud[:, ::-1]), features, atol=1e-4)
     cloud[0, -1] = 10
     assert not np.allclose(paper.point_encoder(cloud), features, atol=1e-2)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_the_pooling_layer_is_dense_norm_relu_and_max(training):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(2, 9, 3)).astype(np.float32)
+    layer = NormalizedDense(8, pools=True)
+    layer(points)
+    for variable in layer.variables:
+        variable.assign(rng.uniform(0 if "variance" in variable.name else -1, 1, variable.shape))
+    plain = np.maximum(layer.norm(layer.dense(points), training=training), 0).max(axis=1)
+    assert_allclose(layer(points, training=training), plain, atol=1e-5)
 
 
 def test_equations_4_and_7():

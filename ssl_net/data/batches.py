@@ -20,6 +20,7 @@ _ROW_SPECS = {
     "clouds": tf.TensorSpec([None, CLOUD_POINTS, 3], tf.float32),
     "rotations": tf.TensorSpec([None, 3, 3], tf.float32),
     "translations": tf.TensorSpec([None, 3], tf.float32),
+    "first_points": tf.TensorSpec([None], tf.int32),
     "pngs": tf.TensorSpec([None], tf.string),
     "windows": tf.TensorSpec([None, 4], tf.float32),
     "colours": tf.TensorSpec([None, 4, 3], tf.float32),
@@ -36,6 +37,7 @@ class Batch(NamedTuple):
     has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud out.
     rotations: tf.Tensor  # (B, 3, 3).
     translations: tf.Tensor  # (B, 3).
+    first_points: tf.Tensor  # (B,): where in the predicted cloud E_P^2 starts to read.
 
 
 def network_inputs(views: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -65,6 +67,7 @@ def training_batches(
         rows = _read(store, order.views_at(step), has_pictures)
         rng = seeds.stream(seed, "changes", phase.name, step)
         changes = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
+        rows["first_points"] = rng.integers(CLOUD_POINTS, size=phase.batch_size)
         if has_pictures:
             rows["clouds"], rows["rotations"], rows["translations"] = augmentation.change_scenes(
                 rows["clouds"], rows["rotations"], rows["translations"], changes
@@ -79,10 +82,10 @@ def training_batches(
 
 
 def checked(store: Store, batches: tf.data.Dataset) -> Iterator[Batch]:
-    """Iterates, and blames the store for a picture that cannot be decoded."""
+    """Iterates, and blames the store for a row that cannot be read or decoded."""
     try:
         yield from batches
-    except tf.errors.InvalidArgumentError as error:
+    except (tf.errors.InvalidArgumentError, tf.errors.UnknownError) as error:
         raise store.damaged() from error
 
 
@@ -93,6 +96,7 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
         "clouds": store.clouds(store.models_of(views)),
         "rotations": rotations,
         "translations": translations,
+        "first_points": np.zeros_like(views),
         "pngs": np.array(store.pngs(views) if has_pictures else [], object),
         "windows": np.empty((0, 4)),
         "colours": np.empty((0, 4, 3)),
@@ -119,6 +123,7 @@ def _pipeline(
             has_cloud=tf.ones_like(rows["views"], tf.bool),
             rotations=rows["rotations"],
             translations=rows["translations"],
+            first_points=rows["first_points"],
         )
 
     rows = tf.data.Dataset.from_generator(

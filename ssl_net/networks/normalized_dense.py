@@ -5,16 +5,33 @@ import tensorflow as tf
 
 
 class NormalizedDense(keras.layers.Layer):
-    """Dense, batch norm and ReLU on the last axis, with 3D-LMNet's constants."""
+    """Dense, batch norm and ReLU on the last axis, with 3D-LMNet's constants.
 
-    def __init__(self, width: int) -> None:
+    If it `pools`, the maximum over the points of (B, n, width) follows.
+    """
+
+    def __init__(self, width: int, pools: bool = False) -> None:
         super().__init__()
+        self.pools = pools
         # Batch norm would cancel a bias.
         self.dense = keras.layers.Dense(width, use_bias=False, kernel_initializer="he_normal")
         self.norm = keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, synchronized=True)
 
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        self.dense.build((None, input_shape[-1]))
+        self.norm.build((None, self.dense.units))
+
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         # As rows of a matrix, for which TensorFlow has its fastest kernels.
         rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
-        rows = tf.nn.relu(self.norm(self.dense(rows), training=training))
-        return tf.reshape(rows, [-1, *inputs.shape[1:-1], self.dense.units])
+        rows = self.norm(self.dense(rows), training=True) if training else self._folded(rows)
+        outputs = tf.reshape(rows, [-1, *inputs.shape[1:-1], self.dense.units])
+        # ReLU keeps the order, so it can wait until only the maximum is left.
+        return tf.nn.relu(tf.reduce_max(outputs, axis=1) if self.pools else outputs)
+
+    def _folded(self, rows: tf.Tensor) -> tf.Tensor:
+        """With fixed statistics, batch norm is part of the product and costs no passes of its own."""
+        norm = self.norm
+        scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
+        shift = norm.beta - norm.moving_mean * scale
+        return tf.nn.bias_add(tf.matmul(rows, self.dense.kernel * scale), shift)

@@ -14,11 +14,11 @@ class PointEncoder(keras.Model):
     def __init__(self, widths: Sequence[int], encoded_points: int, name: str) -> None:
         super().__init__(name=name)
         self.encoded_points = encoded_points
-        self.pointwise = [NormalizedDense(width) for width in widths]
+        self.pointwise = [*map(NormalizedDense, widths[:-1]), NormalizedDense(widths[-1], pools=True)]
 
     def call(self, clouds: tf.Tensor, training: bool = False) -> tf.Tensor:
         # Stored clouds are in farthest-point order, so their first points cover the shape evenly.
         features = clouds[:, : self.encoded_points]
         for layer in self.pointwise:
             features = layer(features, training=training)
-        return tf.reduce_max(features, axis=1)
+        return features

@@ -51,16 +51,22 @@ class Chain:
 
     def command(self, stage: int) -> str:
         """What to type to train a stage of this run."""
-        arguments = [f"--data={self.run.data}", f"--run_dir={self.run_dir}"]
-        return shlex.join(
-            ["ssl-net", "train", f"--stage={stage}", *arguments, f"--preset={self.run.preset}"]
-        )
+        flags = {
+            "stage": stage,
+            "data": self.run.data,
+            "run_dir": self.run_dir,
+            "preset": self.run.preset,
+            "seed": self.run.seed,
+            "image_encoder": self.run.architecture.image_encoder,
+        }
+        given = [f"--{name}={value}" for name, value in flags.items() if value]
+        return shlex.join(["ssl-net", "train", *given])
 
     def missing(self, stage: int) -> UserError:
         """The error for a stage that is needed and not finished."""
         return UserError(
             f"stage {stage} of {self.run_dir} is not finished; "
-            f"run `make stage{stage}` or `{self.command(stage)}`"
+            f"run `make stage{stage}` with the same variables, or `{self.command(stage)}`"
         )
 
     @property
@@ -72,7 +78,7 @@ class Chain:
         """The line that heads results from these weights."""
         return (
             f"{self.run_dir} (preset {self.run.preset}, seed {self.run.seed}, "
-            f"after stage {self.stage} of {STAGES[-1]}; key {self.records[-1].key})"
+            f"after stage {self.stage} of {STAGES[-1]}; digest {self.records[-1].best_weights})"
         )
 
 

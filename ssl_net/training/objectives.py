@@ -58,7 +58,7 @@ def _silhouette_autoencoder(model: SSLNet, phase: Phase, batch: Batch, training:
 def _cloud_to_silhouette(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
     """Eq. 6, with the labelled pose: the pose net learns only in stage 3."""
     points = model(batch.pictures, training=False).points
-    posed = move(points, batch.rotations, batch.translations)
+    posed = move(_rolled(points, batch), batch.rotations, batch.translations)
     features = model.posed_encoder(posed, training=training)
     silhouettes = model.silhouette_decoder(features)
     targets = model.silhouette_encoder(batch.silhouettes, training=False)
@@ -78,7 +78,7 @@ def _pose(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
 
 def _joint(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
     prediction = model(batch.pictures, training=training)
-    silhouettes = model.recover_silhouettes(prediction)
+    silhouettes = model.recover_silhouettes(prediction._replace(points=_rolled(prediction.points, batch)))
     terms = {
         "chamfer": _chamfer(phase, batch, prediction.points),
         "silhouette": losses.silhouette_loss(batch.silhouettes, silhouettes),
@@ -90,6 +90,15 @@ def _joint(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome
         + phase.pose_weight * (terms["rotation"] + terms["translation"])
     )
     return Outcome(loss, terms, prediction.points, silhouettes, prediction[1:])
+
+
+def _rolled(points: tf.Tensor, batch: Batch) -> tf.Tensor:
+    """The same clouds (B, n, 3), each starting at another point.
+
+    Where E_P^2 reads only the first points, Eq. 8 would otherwise pull those off the surface.
+    """
+    count = points.shape[1]
+    return tf.gather(points, (batch.first_points[:, None] + tf.range(count)) % count, batch_dims=1)
 
 
 def _chamfer(phase: Phase, batch: Batch, points: tf.Tensor) -> tf.Tensor:

@@ -64,7 +64,7 @@ def train(
     )
 
     with run_folder.locked(run_dir):
-        recorded = run_folder.read_run(run_dir)
+        recorded = _run_with_progress(run_dir)
         if recorded and not (restart and stages[0] == 1):
             _require_same_run(run_dir, recorded, run)
         chain = Chain(run_dir, run, environment["precision"])
@@ -85,6 +85,12 @@ def train(
         for phase in phases:
             _finish(chain, phase, store, init_from, environment)
             run_folder.remember_last_run(run_dir)
+
+
+def _run_with_progress(run_dir: Path) -> RunRecord | None:
+    """The folder's record, unless it has saved nothing that other settings could spoil."""
+    recorded = run_folder.read_run(run_dir)
+    return recorded if any(run_dir.glob("phases/*/phase.json")) else None
 
 
 def _load_earlier(chain: Chain, phases: Sequence[Phase], init_from: Path | None) -> None:
@@ -145,8 +151,7 @@ def _require_same_run(run_dir: Path, recorded: RunRecord, run: RunRecord) -> Non
             "phases": record.phases,
         }
 
-    if any(PhaseFolder(run_dir, name).read() for name in recorded.phases):
-        _refuse_changes(str(run_dir), identity(recorded), identity(run), "--stage=1 --restart")
+    _refuse_changes(str(run_dir), identity(recorded), identity(run), "--stage=1 --restart")
 
 
 def _require_same_phase(run_dir: Path, phase: Phase) -> None:
