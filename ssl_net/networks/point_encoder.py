@@ -14,7 +14,10 @@ class PointEncoder(keras.Model):
     def __init__(self, widths: Sequence[int], encoded_points: int, name: str) -> None:
         super().__init__(name=name)
         self.encoded_points = encoded_points
-        self.pointwise = [*map(NormalizedDense, widths[:-1]), NormalizedDense(widths[-1], pools=True)]
+        self.pointwise = [
+            *map(NormalizedDense, widths[:-1]),
+            NormalizedDense(widths[-1], pools=True),
+        ]
 
     def call(self, clouds: tf.Tensor, training: bool = False) -> tf.Tensor:
         # Stored clouds are in farthest-point order, so their first points cover the shape evenly.

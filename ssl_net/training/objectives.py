@@ -78,7 +78,9 @@ def _pose(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
 
 def _joint(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
     prediction = model(batch.pictures, training=training)
-    silhouettes = model.recover_silhouettes(prediction._replace(points=_rolled(prediction.points, batch)))
+    silhouettes = model.recover_silhouettes(
+        prediction._replace(points=_rolled(prediction.points, batch))
+    )
     terms = {
         "chamfer": _chamfer(phase, batch, prediction.points),
         "silhouette": losses.silhouette_loss(batch.silhouettes, silhouettes),
