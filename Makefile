@@ -14,7 +14,7 @@ extras := dev$(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
 
 # Without DATA, a run that exists keeps its own data, and a new one gets the demo's.
 DEMO_DATA := data/procedural.h5
-DEMO_SHAPES ?= 780
+DEMO_SHAPES ?= 650
 ifeq ($(DATA)$(if $(RUN),$(shell test -f $(call quote,$(RUN)/run.json) && echo exists)),)
 override DATA := $(DEMO_DATA)
 endif
@@ -55,4 +55,4 @@ lint: setup
 	$(python) -m mypy
 
 tensorboard: setup
-	$(python) -m tensorboard.main --logdir $(call quote,$(if $(RUN),$(RUN)/logs,runs))
+	@$(python) -m ssl_net tensorboard $(call flag,run_dir,$(RUN)) $(FLAGS)

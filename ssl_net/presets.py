@@ -123,12 +123,12 @@ QUICK = adjusted(
         SMALL.phases,
     ),
     {"validate_every": 400, "validation_views": 156, "recolour": False, "stretch": 0.0},
-    point_autoencoder={"steps": 1000},
-    image_to_features={"steps": 1200},
-    silhouette_autoencoder={"steps": 800},
-    cloud_to_silhouette={"steps": 800},
+    point_autoencoder={"steps": 800},
+    image_to_features={"steps": 1000},
+    silhouette_autoencoder={"steps": 600},
+    cloud_to_silhouette={"steps": 600},
     pose={"steps": 100},
-    joint={"steps": 1400, "silhouette_weight": 0.2},
+    joint={"steps": 1100, "silhouette_weight": 0.2},
 )
 
 PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK)}

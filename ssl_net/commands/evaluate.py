@@ -6,7 +6,6 @@ With no flags: the run trained last from this directory, on the test split of it
 """
 
 import functools
-import shlex
 from pathlib import Path
 
 from absl import flags
@@ -34,5 +33,4 @@ def run(values: flags.FlagValues) -> None:
         print(evaluate(chain, store, values.split, out, values.seed, values.batch_size))
     print(f"\nTable:       {out / 'table.txt'} (with metrics.json and cases.csv)")
     print(f"Picture:     {out / 'results.png'}")
-    logs = shlex.quote(str(chain.run_dir / "logs"))
-    print(f"TensorBoard: tensorboard --logdir {logs} (or make tensorboard)")
+    print(f"TensorBoard: {chain.run_dir / 'logs'} (make tensorboard, or ssl-net tensorboard)")

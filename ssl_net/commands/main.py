@@ -4,13 +4,14 @@ import sys
 from collections.abc import Sequence
 
 import ssl_net
-from ssl_net.commands import build, evaluate, prepare, train
+from ssl_net.commands import build, evaluate, prepare, tensorboard, train
 from ssl_net.commands.runner import Command, run_command
 
 COMMANDS: dict[str, Command] = {
     "prepare": Command(prepare.__doc__, prepare.define, prepare.run),
     "train": Command(train.__doc__, train.define, train.run),
     "evaluate": Command(evaluate.__doc__, evaluate.define, evaluate.run),
+    "tensorboard": Command(tensorboard.__doc__, tensorboard.define, tensorboard.run),
     "build": Command(build.__doc__, build.define, build.run),
 }
 
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     elif name in ("--help", "-h"):
         print(f"{ssl_net.__doc__}\n\nusage: ssl-net COMMAND [--help] [FLAGS]\n")
         for name, command in COMMANDS.items():
-            print(f"  {name:<10}{str(command.help).splitlines()[0]}")
+            print(f"  {name:<13}{str(command.help).splitlines()[0]}")
     elif name == "--version":
         print(ssl_net.__version__)
     else:

@@ -1,7 +1,6 @@
 """The flags that name a trained run and the data to try it on."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,11 +17,21 @@ if TYPE_CHECKING:
     from ssl_net.runs.chain import Chain
 
 
+def define_run_dir(values: flags.FlagValues) -> None:
+    """Adds --run_dir."""
+    text = "The run folder. (default: the one trained last from this directory)"
+    flags.DEFINE_string("run_dir", None, text, flag_values=values)
+
+
+def named_run_dir(values: flags.FlagValues) -> Path:
+    """The folder that --run_dir names."""
+    return Path(values.run_dir).expanduser() if values.run_dir else last_run()
+
+
 def define(values: flags.FlagValues, default_split: str) -> None:
     """Adds --run_dir, --data and --split."""
-    text = functools.partial(flags.DEFINE_string, flag_values=values)
-    text("run_dir", None, "The run folder. (default: the one trained last from this directory)")
-    text("data", None, "The data set. (default: the run's own)")
+    define_run_dir(values)
+    flags.DEFINE_string("data", None, "The data set. (default: the run's own)", flag_values=values)
     flags.DEFINE_enum("split", default_split, [*SPLITS, "all"], "Of the data.", flag_values=values)
 
 
@@ -31,7 +40,7 @@ def opened(values: flags.FlagValues, stage: int | None) -> Iterator[tuple["Chain
     """The weights after `stage`, by default the last finished one, and the data."""
     from ssl_net.data.store import Store
 
-    run_dir = Path(values.run_dir).expanduser() if values.run_dir else last_run()
+    run_dir = named_run_dir(values)
     run = require_run(run_dir)
     if not (values.data or Path(run.data).is_file()):
         raise UserError(f"the data of {run_dir} is no longer at {run.data}; give --data")

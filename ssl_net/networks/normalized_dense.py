@@ -30,7 +30,7 @@ class NormalizedDense(keras.layers.Layer):
         return tf.nn.relu(tf.reduce_max(outputs, axis=1) if self.pools else outputs)
 
     def _folded(self, rows: tf.Tensor) -> tf.Tensor:
-        """With fixed statistics, batch norm is part of the product and costs no passes of its own."""
+        """With fixed statistics, batch norm folds into the product and costs nothing."""
         norm = self.norm
         scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
         shift = norm.beta - norm.moving_mean * scale

@@ -81,10 +81,10 @@ def train(
         for phase in phases:
             _require_same_phase(run_dir, phase)
         run_folder.write_run(run_dir, run)
+        run_folder.remember_last_run(run_dir)
 
         for phase in phases:
             _finish(chain, phase, store, init_from, environment)
-            run_folder.remember_last_run(run_dir)
 
 
 def _run_with_progress(run_dir: Path) -> RunRecord | None:

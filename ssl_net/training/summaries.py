@@ -8,12 +8,15 @@ import tensorflow as tf
 from tensorboard.plugins.mesh import summary_v2 as mesh_summary
 
 from ssl_net.data.batches import Batch
+from ssl_net.geometry.camera import rotations_at
 from ssl_net.training.objectives import Outcome
 
 _SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
 _TRUE_COLOUR, _PREDICTED_COLOUR = (120, 120, 120), (235, 104, 52)
 # The plugin's own point size is too small to see.
-_VIEWER = {"material": {"cls": "PointsMaterial", "size": 0.025}, "camera": {"fov": 30}}
+_VIEWER = {"material": {"cls": "PointsMaterial", "size": 0.04}, "camera": {"fov": 30}}
+# The viewer looks along -z with y up, where our cameras look along +z with y down.
+_FROM_THE_FRONT = np.diag([1, -1, -1]) @ rotations_at(np.radians(40), np.radians(25))
 
 
 class Summaries:
@@ -45,18 +48,18 @@ class Summaries:
                 sheet = tf.concat(tf.unstack(rows), axis=0)[None]
                 tf.summary.image("picture_silhouette_recovered", sheet, description=self._note)
             if outcome.points is not None:
-                pairs = zip(batch.clouds[:_CLOUDS_SHOWN], outcome.points, strict=False)
-                for number, (truth, points) in enumerate(pairs):
-                    self._clouds(f"truth_beside_prediction/{number}", truth.numpy(), points.numpy())
+                self._clouds(np.stack([batch.clouds, outcome.points])[:, :_CLOUDS_SHOWN])
         self._writer.flush()
 
-    def _clouds(self, name: str, truth: np.ndarray, points: np.ndarray) -> None:
-        aside = np.array([0.5, 0, 0], np.float32)
-        vertices = np.concatenate([truth - aside, points + aside])
-        colours = np.repeat([_TRUE_COLOUR, _PREDICTED_COLOUR], [len(truth), len(points)], axis=0)
+    def _clouds(self, clouds: np.ndarray) -> None:
+        """Truths and predictions (2, k, n, 3) in one scene: a browser can show only a few."""
+        rows, columns = np.indices(clouds.shape[:2])
+        places = np.stack([columns - columns.mean(), 0.5 - rows, 0 * rows], axis=-1)
+        vertices = (clouds @ _FROM_THE_FRONT.T + places[:, :, None]).reshape(-1, 3)
+        colours = np.repeat([_TRUE_COLOUR, _PREDICTED_COLOUR], len(vertices) // 2, axis=0)
         mesh_summary.mesh(
-            name,
-            tf.constant(vertices[None]),
+            "truths_above_predictions",
+            tf.constant(vertices[None], tf.float32),
             colors=tf.constant(colours[None], tf.uint8),
             config_dict=_VIEWER,
             description=self._note,
