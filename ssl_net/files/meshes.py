@@ -23,7 +23,9 @@ def read_mesh(path: Path) -> Mesh:
         triangles = [part.triangles for part in parts]
         colours = [_face_colours(part) for part in parts]
     except Exception as error:  # Each of trimesh's parsers fails in its own way.
-        raise UserError(f"{path} is cut off or is not a mesh ({error})") from error
+        raise UserError(
+            f"cannot read {path} ({error}); if it is not cut off, export it again as triangles"
+        ) from error
 
     area = sum(part.area for part in parts)
     if not (np.isfinite(area) and area > 0):

@@ -64,9 +64,10 @@ def build() -> Path:
 def _compile(library: Path) -> None:
     compiler = _find_compiler()
     print(f"Compiling the ops for TensorFlow {tf.__version__} (once)", file=sys.stderr)
-    highway = f"-I{tf.sysconfig.get_include()}/external/highway"
+    # The folder's name differs between TensorFlow's releases.
+    highway = Path(tf.sysconfig.get_include()).glob("external/*highway")
     flags = {
-        "kernels": [*_KERNEL_FLAGS, highway],
+        "kernels": [*_KERNEL_FLAGS, *(f"-I{folder}" for folder in highway)],
         "tensorflow": [*_REGISTRATION_FLAGS, *tf.sysconfig.get_compile_flags()],
     }
     log = library.with_suffix(".log")
