@@ -2,14 +2,14 @@
 # make stage1 stage2 stage3   [DATA=x.h5] [RUN=dir] [PRESET=name] [FLAGS=...]
 # make test, make lint, make tensorboard
 
-ENV := $(or $(VIRTUAL_ENV),$(CONDA_PREFIX),.venv)
+VENV := $(or $(VIRTUAL_ENV),$(CONDA_PREFIX),.venv)
 # The Python that creates .venv.
 PYTHON ?= python3
 
 quote = '$(subst ','\'',$(1))'
 flag = $(if $(2),--$(1)=$(call quote,$(2)))
-python := $(call quote,$(ENV)/bin/python)
-installed := $(call quote,$(ENV)/.ssl-net-installed)
+python := $(call quote,$(VENV)/bin/python)
+installed := $(call quote,$(VENV)/.ssl-net-installed)
 extras := dev$(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
 
 # Without DATA, a run that exists keeps its own data, and a new one gets the demo's.
@@ -26,20 +26,20 @@ endif
 .PHONY: demo setup ops stage1 stage2 stage3 test lint tensorboard
 .NOTPARALLEL:
 
-demo: stage1 stage2 stage3
+demo: ops stage1 stage2 stage3
 	@$(python) experiments/eval_shapenet.py $(call flag,run_dir,$(RUN))
 
 setup:
-	@test -x $(python) || $(PYTHON) -m venv $(call quote,$(ENV))
+	@test -x $(python) || $(PYTHON) -m venv $(call quote,$(VENV))
 	@cmp -s pyproject.toml $(installed) || { \
-		echo Installing ssl-net[$(extras)] into $(call quote,$(ENV)) && \
+		echo Installing ssl-net[$(extras)] into $(call quote,$(VENV)) && \
 		$(python) -m pip install --quiet --editable '.[$(extras)]' && \
 		cp pyproject.toml $(installed); }
 
 ops: setup
 	@$(python) -m ssl_net build
 
-$(DEMO_DATA): | ops
+$(DEMO_DATA): | setup
 	@$(python) -m ssl_net prepare --procedural=$(DEMO_SHAPES) --out=$@
 
 stage1 stage2 stage3: $(data) | setup

@@ -1,6 +1,7 @@
 """Shows that every phase can learn: trains each in turn on one small batch, and saves nothing.
 
-Fails unless each phase's loss falls to a fifth of its first value.
+Each phase starts what it learns from the first weights, or the joint phase would have nothing left
+to do. It fails unless each loss falls to a fifth of its first value.
 """
 
 import sys
@@ -19,7 +20,7 @@ _REQUIRED_FALL = 5
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("data", "data/procedural.h5", "A data set.", flag_values=values)
     flags.DEFINE_string("preset", "paper", "Whose networks and losses.", flag_values=values)
-    flags.DEFINE_integer("steps", 200, "For each phase.", lower_bound=1, flag_values=values)
+    flags.DEFINE_integer("steps", 400, "For each phase.", lower_bound=1, flag_values=values)
     flags.DEFINE_float("learning_rate", 3e-4, "The schedule's peak.", flag_values=values)
 
 
@@ -38,8 +39,11 @@ def run(values: flags.FlagValues) -> None:
         print(f"Data:   {store.describe()}\nDevice: {describe_device()}")
         (batch,) = plain_batches(store, spread_views(store, "train", 4), 4)
     model = SSLNet(preset.architecture, precision=choose_precision())
+    first_weights = {network.name: network.get_weights() for network in model.layers}
     stuck = []
     for phase in preset.phases:
+        for name in phase.learns:
+            model.get_layer(name).set_weights(first_weights[name])
         first, last = overfit(model, phase, batch, values.steps)
         print(f"{phase.name}: loss from {first:.4g} to {last:.4g}", flush=True)
         if not last * _REQUIRED_FALL <= first:

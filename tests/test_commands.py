@@ -1,3 +1,7 @@
+import http.client
+import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -36,6 +40,35 @@ def test_a_failure_is_one_line_with_no_chatter(run, monkeypatch):
     assert result.returncode == 1
     assert len(result.stderr.splitlines()) == 1
     assert "cut off" in result.stderr
+
+
+def test_tensorboard_serves_the_run(trained):
+    command = [sys.executable, "-m", "ssl_net", "tensorboard", f"--run_dir={trained}", "--port=0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=CLONE) as server:
+        try:
+            address = re.search(r"http://(localhost:\d+)", server.stdout.readline())[1]
+            connection = http.client.HTTPConnection(address, timeout=30)
+            connection.request("GET", "/data/logdir")
+            assert json.load(connection.getresponse()) == {"logdir": str(trained / "logs")}
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize(
+    ("variables", "flags"),
+    [
+        ([], "--data='data/procedural.h5' --preset='quick'"),
+        (["DATA=it's mine.h5"], "--data='it'\\''s mine.h5'"),
+        (["RUN=old run", "FLAGS=--restart"], "--run_dir='old run' --restart"),
+    ],
+)
+def test_make_passes_its_variables_on(variables, flags):
+    Path("old run").mkdir()
+    Path("old run/run.json").touch()
+    command = ["make", "--dry-run", "-f", CLONE / "Makefile", "stage2", *variables]
+    # Without the variables that `make test` itself was given.
+    printed = subprocess.check_output(command, text=True, env={"PATH": os.environ["PATH"]})
+    assert " ".join(printed.replace("\\\n", "").split()).endswith(f"train_stage2.py {flags}")
 
 
 def test_importing_the_ops_imports_nothing_for_meshes_or_plots():

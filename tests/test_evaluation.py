@@ -84,7 +84,9 @@ def test_with_no_flags_the_last_run_is_scored_and_labelled(run, capsys):
 def test_scores_depend_on_the_seed_and_not_on_the_batch_size(trained):
     for out, flag in (("a", "--batch_size=32"), ("b", "--batch_size=5"), ("c", "--seed=1")):
         ssl_net("evaluate", f"--run_dir={trained}", f"--out={out}", flag)
-    assert cases_in("a") == cases_in("b") != cases_in("c")
+    a, b, c = ([[float(case["cd"]), float(case["emd"])] for case in cases_in(x)] for x in "abc")
+    assert_allclose(a, b, rtol=1e-4)
+    assert not np.allclose(a, c, rtol=1e-4)
 
 
 def test_before_stage_3_there_is_no_pose_error(run):

@@ -46,7 +46,9 @@ def define(values: flags.FlagValues) -> None:
     text("image_encoder", None, "module:Class of a Keras layer to replace E_I^2's convolutions.")
     number("steps", None, "The length of each phase, in place of the preset's.", lower_bound=1)
     number("batch_size", None, "For each phase, in place of the preset's.", lower_bound=1)
-    flags.DEFINE_float("learning_rate", None, "Likewise.", flag_values=values)
+    flags.DEFINE_float(
+        "learning_rate", None, "For each phase, in place of the preset's.", flag_values=values
+    )
     flags.DEFINE_multi_string(
         "set",
         [],
