@@ -20,13 +20,16 @@ _REQUIRED_FALL = 5
 def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("data", "data/procedural.h5", "A data set.", flag_values=values)
     flags.DEFINE_string("preset", "paper", "Whose networks and losses.", flag_values=values)
-    flags.DEFINE_integer("steps", 400, "For each phase.", lower_bound=1, flag_values=values)
-    flags.DEFINE_float("learning_rate", 3e-4, "The schedule's peak.", flag_values=values)
+    flags.DEFINE_integer("steps", 300, "For each phase.", lower_bound=1, flag_values=values)
 
 
 def run(values: flags.FlagValues) -> None:
-    schedule = {"batch_size": 4, "learning_rate": values.learning_rate, "cosine_decay": True}
-    preset = presets.adjusted(presets.find_preset(values.preset), schedule)
+    preset = presets.adjusted(
+        presets.find_preset(values.preset),
+        {"batch_size": 4, "learning_rate": 1e-4, "cosine_decay": True},
+        # An overfitted E_I^1 has large features, and E_P^2's last batch norm must grow to match.
+        cloud_to_silhouette={"learning_rate": 3e-2},
+    )
     start_tensorflow()
     from ssl_net.data.batches import plain_batches
     from ssl_net.data.order import spread_views
