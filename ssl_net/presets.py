@@ -58,7 +58,7 @@ PAPER = Preset(
             learns=("image_encoder", "point_decoder", "pose_layer"),
             frozen=("posed_encoder", "silhouette_decoder"),
             epochs=29,
-            silhouette_weight=40.0,
+            silhouette_weight=80.0,
             pose_weight=3.0,
         ),
     ),
@@ -107,7 +107,7 @@ SMALL = adjusted(
         "learning_rate": 8e-3,
     },
     pose={"steps": 300},
-    joint={"steps": 8000, "learning_rate": 6e-4, "silhouette_weight": 0.4, "pose_weight": 0.03},
+    joint={"steps": 8000, "learning_rate": 6e-4, "silhouette_weight": 0.8, "pose_weight": 0.03},
 )
 
 QUICK = adjusted(
