@@ -129,4 +129,7 @@ def _pipeline(
     rows = tf.data.Dataset.from_generator(
         lambda: map(read, range(start, stop)), output_signature=_ROW_SPECS
     )
-    return rows.map(assemble, num_parallel_calls=4).prefetch(2)
+    # Closing a pipeline can wait up to a minute for the tuner's thread to wake.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return rows.map(assemble, num_parallel_calls=4).prefetch(2).with_options(options)
