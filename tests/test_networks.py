@@ -112,7 +112,8 @@ def test_the_pooling_layer_is_dense_norm_relu_and_max(training):
     layer(points)
     for variable in layer.variables:
         variable.assign(rng.uniform(0 if "variance" in variable.name else -1, 1, variable.shape))
-    plain = np.maximum(layer.norm(layer.dense(points), training=training), 0).max(axis=1)
+    rows = layer.norm(layer.dense(points.reshape(18, 3)), training=training)
+    plain = np.maximum(rows, 0).reshape(2, 9, 8).max(axis=1)
     assert_allclose(layer(points, training=training), plain, atol=1e-5)
 
 
