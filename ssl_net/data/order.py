@@ -20,8 +20,8 @@ class TrainingOrder:
         _, category, sizes = np.unique(
             store.categories[self._models], return_inverse=True, return_counts=True
         )
-        # A category's share grows with the root of its size: drawn quite evenly, the few models
-        # of a small category are learned by heart.
+        # A category's share grows with the root of its size: an even share would show the few
+        # models of a small category far more often than the rest.
         self._odds = 1 / (np.sqrt(sizes).sum() * np.sqrt(sizes[category]))
         self.steps = phase.steps or math.ceil(phase.epochs * len(self._items) / phase.batch_size)
 
