@@ -5,6 +5,6 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["ssl_net*"]), "ssl_net.custom_ops"],
     package_dir={"ssl_net.custom_ops": "custom_ops"},
-    package_data={"ssl_net.custom_ops": ["*/*.cc", "*/*.h"]},
+    package_data={"ssl_net.custom_ops": ["**/*.cc", "**/*.cu", "**/*.h"]},
     include_package_data=False,
 )

@@ -1,9 +1,13 @@
-"""Slow, plain float64 versions of the ops and the metric, for one pair of clouds."""
+"""Slow, plain float64 versions of the ops and the metric for one pair of clouds; and test clouds."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+
+
+def clouds(seed, *shape):
+    return np.random.default_rng(seed).uniform(-0.5, 0.5, (*shape, 3)).astype(np.float32)
 
 
 def chamfer(a, b, power=1, reduce=np.mean):
@@ -14,6 +18,29 @@ def chamfer(a, b, power=1, reduce=np.mean):
 def emd(a, b):
     distances = cdist(a, b)
     return distances[linear_sum_assignment(distances)].mean()
+
+
+def lower_bound(a, b, prices):
+    prices = np.float64(prices)
+    return max(0, (cdist(a, b) + prices).min(axis=1).mean() - prices.mean())
+
+
+def approx_match(a, b):
+    """The cost, and its gradients with the transported mass held constant."""
+    distances = cdist(a, b)
+    mass = max(distances.shape)
+    supply, capacity = (np.full(size, mass / size) for size in distances.shape)
+    moved = np.zeros_like(distances)
+    for sharpness in [*4.0 ** np.arange(7, -2, -1), 0]:
+        affinity = np.exp(-sharpness * distances**2)
+        u = supply / (1e-9 + affinity @ capacity)
+        asked = capacity * (u @ affinity)
+        v = capacity * np.minimum(1, capacity / (asked + 1e-9))
+        sent = u[:, None] * affinity * v
+        capacity, supply = np.maximum(0, capacity - asked), np.maximum(0, supply - sent.sum(axis=1))
+        moved += sent / mass
+    pulls = (moved / np.where(distances > 0, distances, np.inf))[..., None] * (a[:, None] - b)
+    return (moved * distances).sum(), pulls.sum(axis=1), -pulls.sum(axis=0)
 
 
 def fscore(a, b, threshold):

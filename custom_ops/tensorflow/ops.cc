@@ -1,214 +1,213 @@
-// TensorFlow's view of the kernels: shapes, checks and threads. One file, as the headers are slow
-// to compile.
-#include <functional>
-
-#include "../kernels/kernels.h"
+// Registers each signature as a TensorFlow op, with kernels for the CPU, the GPU and XLA.
+// One file, as the headers are slow to compile.
+#include "../kernels/call.h"
+#include "../kernels/xla_handlers.h"
+#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 #include "tensorflow/core/framework/op.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/shape_inference.h"
 #include "tensorflow/core/platform/threadpool.h"
+#include "xla/ffi/api/ffi.h"
+#include "xla/stream_executor/stream.h"
 
 namespace ssl_net {
 namespace {
 
-using tensorflow::DEVICE_CPU;
 using tensorflow::OpKernel;
 using tensorflow::OpKernelConstruction;
 using tensorflow::OpKernelContext;
 using tensorflow::Tensor;
+using tensorflow::TensorShape;
 using tensorflow::shape_inference::InferenceContext;
 
-constexpr int64_t kMaxPoints = 1 << 24;
-constexpr int64_t kMaxMatchedPoints = 1 << 16;  // The auction's time is more than quadratic.
-constexpr int kQueriesPerTask = 1024;
+constexpr std::string_view kPrefix = "SslNet";
+constexpr char kXlaTarget[] = "ssl_net";
 
-template <typename... Parts>
-absl::Status Refuse(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
+// TensorFlow does not expect exceptions.
+absl::Status Catching(const std::function<absl::Status()>& work) {
+  try {
+    return work();
+  } catch (const std::invalid_argument& error) {
+    return absl::InvalidArgumentError(error.what());
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
 }
 
-// A (B, n, 3) input.
-struct Clouds {
-  const float* data;
-  int64_t batch;
-  int points;
-
-  const float* operator[](int64_t item) const { return data + item * points * 3; }
-};
-
-absl::Status Read(OpKernelContext* context, const char* name, Clouds* clouds) {
-  const Tensor* tensor;
-  TF_RETURN_IF_ERROR(context->input(name, &tensor));
-  if (tensor->dims() != 3 || tensor->dim_size(2) != 3 || tensor->dim_size(1) < 1 ||
-      tensor->dim_size(1) > kMaxPoints) {
-    return Refuse(name, " must have shape (batch, points, 3) with 1 to ", kMaxPoints,
-                  " points, not ", tensor->shape().DebugString());
-  }
-  *clouds = {tensor->flat<float>().data(), tensor->dim_size(0),
-             static_cast<int>(tensor->dim_size(1))};
-  return absl::OkStatus();
+template <typename Node>
+absl::Status ReadSettings(Node* node, Settings* settings) {
+  TF_RETURN_IF_ERROR(node->GetAttr("squared", &settings->squared));
+  TF_RETURN_IF_ERROR(node->GetAttr("tolerance", &settings->tolerance));
+  return node->GetAttr("count", &settings->count);
 }
 
-absl::Status ReadPair(OpKernelContext* context, Clouds* a, Clouds* b) {
-  TF_RETURN_IF_ERROR(Read(context, "a", a));
-  TF_RETURN_IF_ERROR(Read(context, "b", b));
-  if (a->batch != b->batch) {
-    return Refuse("a and b must hold as many clouds, not ", a->batch, " and ", b->batch);
-  }
-  return absl::OkStatus();
+Shape Dimensions(const TensorShape& shape) {
+  const auto sizes = shape.dim_sizes();
+  return {sizes.begin(), sizes.end()};
 }
 
-template <typename T>
-absl::Status Allocate(OpKernelContext* context, int output, const tensorflow::TensorShape& shape,
-                      T** data) {
-  Tensor* tensor;
-  TF_RETURN_IF_ERROR(context->allocate_output(output, shape, &tensor));
-  *data = tensor->flat<T>().data();
-  return absl::OkStatus();
-}
-
-// Tasks differ widely in length, so the pool gets them one by one.
-void InParallel(OpKernelContext* context, int64_t tasks, const std::function<void(int64_t)>& run) {
-  using Pool = tensorflow::thread::ThreadPool;
-  context->device()->tensorflow_cpu_worker_threads()->workers->ParallelFor(
-      tasks, Pool::SchedulingParams(Pool::SchedulingStrategy::kFixedBlockSize, std::nullopt, 1),
-      [&](int64_t begin, int64_t end) {
-        for (int64_t task = begin; task < end; ++task) run(task);
-      });
-}
-
-absl::Status OneIndexPerPoint(InferenceContext* c) {
-  c->set_output(0, c->Matrix(c->Dim(c->input(0), 0), c->Dim(c->input(0), 1)));
-  return absl::OkStatus();
-}
-
-class NearestNeighborsOp : public OpKernel {
- public:
-  using OpKernel::OpKernel;
-
-  void Compute(OpKernelContext* context) override {
-    Clouds a, b;
-    int32_t* nearest;
-    OP_REQUIRES_OK(context, ReadPair(context, &a, &b));
-    OP_REQUIRES_OK(context, Allocate(context, 0, {a.batch, a.points}, &nearest));
-    const int pieces = (a.points + kQueriesPerTask - 1) / kQueriesPerTask;
-    InParallel(context, a.batch * pieces, [&](int64_t task) {
-      const int64_t item = task / pieces;
-      const int first = task % pieces * kQueriesPerTask;
-      NearestNeighbors(a[item] + 3 * first, std::min(kQueriesPerTask, a.points - first), b[item],
-                       b.points, nearest + item * a.points + first);
-    });
-  }
-};
-
-REGISTER_OP("SslNetNearestNeighbors")
-    .Input("a: float")
-    .Input("b: float")
-    .Output("nearest: int32")
-    .SetShapeFn(OneIndexPerPoint);
-REGISTER_KERNEL_BUILDER(Name("SslNetNearestNeighbors").Device(DEVICE_CPU), NearestNeighborsOp);
-
-class MatchOp : public OpKernel {
- public:
-  using OpKernel::OpKernel;
-
-  void Compute(OpKernelContext* context) override {
-    Clouds a, b;
-    int32_t* match;
-    OP_REQUIRES_OK(context, ReadPair(context, &a, &b));
-    OP_REQUIRES(context, a.points == b.points && a.points <= kMaxMatchedPoints,
-                Refuse("EMD needs clouds of equal size, at most ", kMaxMatchedPoints,
-                       " points; a has ", a.points, " and b has ", b.points));
-    OP_REQUIRES_OK(context, Allocate(context, 0, {a.batch, a.points}, &match));
-    InParallel(context, a.batch, [&](int64_t item) {
-      MatchOneToOne(a[item], b[item], a.points, match + item * a.points);
-    });
-  }
-};
-
-REGISTER_OP("SslNetMatch")
-    .Input("a: float")
-    .Input("b: float")
-    .Output("match: int32")
-    .SetShapeFn(OneIndexPerPoint);
-REGISTER_KERNEL_BUILDER(Name("SslNetMatch").Device(DEVICE_CPU), MatchOp);
-
-class IcpOp : public OpKernel {
- public:
-  explicit IcpOp(OpKernelConstruction* context) : OpKernel(context) {
-    OP_REQUIRES_OK(context, context->GetAttr("max_rounds", &max_rounds_));
-    OP_REQUIRES_OK(context, context->GetAttr("tolerance", &tolerance_));
-  }
-
-  void Compute(OpKernelContext* context) override {
-    Clouds a, b;
-    float *rotation, *translation;
-    OP_REQUIRES_OK(context, ReadPair(context, &a, &b));
-    OP_REQUIRES_OK(context, Allocate(context, 0, {a.batch, 3, 3}, &rotation));
-    OP_REQUIRES_OK(context, Allocate(context, 1, {a.batch, 3}, &translation));
-    InParallel(context, a.batch, [&](int64_t item) {
-      IterativeClosestPoint(a[item], a.points, b[item], b.points, max_rounds_, tolerance_,
-                            rotation + 9 * item, translation + 3 * item);
-    });
-  }
-
- private:
-  int max_rounds_;
-  float tolerance_;
-};
-
-REGISTER_OP("SslNetIcp")
-    .Input("a: float")
-    .Input("b: float")
-    .Attr("max_rounds: int >= 0")
-    .Attr("tolerance: float")
-    .Output("rotation: float")
-    .Output("translation: float")
-    .SetShapeFn([](InferenceContext* c) {
-      c->set_output(0, c->MakeShape({c->Dim(c->input(0), 0), 3, 3}));
-      c->set_output(1, c->Matrix(c->Dim(c->input(0), 0), 3));
-      return absl::OkStatus();
-    });
-REGISTER_KERNEL_BUILDER(Name("SslNetIcp").Device(DEVICE_CPU), IcpOp);
-
-class FarthestPointSampleOp : public OpKernel {
- public:
-  explicit FarthestPointSampleOp(OpKernelConstruction* context) : OpKernel(context) {
-    OP_REQUIRES_OK(context, context->GetAttr("count", &count_));
-  }
-
-  void Compute(OpKernelContext* context) override {
-    Clouds clouds;
-    int32_t* chosen;
-    OP_REQUIRES_OK(context, Read(context, "points", &clouds));
-    OP_REQUIRES(context, count_ <= clouds.points,
-                Refuse("cannot choose ", count_, " of ", clouds.points, " points"));
-    for (int64_t item = 0; item < clouds.batch; ++item) {
-      OP_REQUIRES(context, AllFinite(clouds[item], clouds.points),
-                  Refuse("points must be finite, and cloud ", item, " is not"));
+absl::Status InferShapes(const Signature& signature, InferenceContext* context) {
+  Settings settings;
+  TF_RETURN_IF_ERROR(ReadSettings(context, &settings));
+  std::vector<Shape> shapes;
+  for (int i = 0; i < context->num_inputs(); ++i) {
+    const auto input = context->input(i);
+    const bool has_rank = context->RankKnown(input);
+    Shape& shape = shapes.emplace_back(
+        has_rank ? context->Rank(input) : signature.inputs[i].shape.size(), kUnknownSize);
+    for (size_t axis = 0; has_rank && axis < shape.size(); ++axis) {
+      shape[axis] = context->Value(context->Dim(input, axis));
     }
-    OP_REQUIRES_OK(context, Allocate(context, 0, {clouds.batch, count_}, &chosen));
-    InParallel(context, clouds.batch, [&](int64_t item) {
-      FarthestPointSample(clouds[item], clouds.points, count_, chosen + item * count_);
-    });
+  }
+  int output = 0;
+  for (const Shape& shape : signature.OutputShapes(signature.Check(shapes, settings), settings)) {
+    std::vector<tensorflow::shape_inference::DimensionHandle> sizes;
+    for (const int64_t size : shape) sizes.push_back(context->MakeDim(size));
+    context->set_output(output++, context->MakeShape(sizes));
+  }
+  return absl::OkStatus();
+}
+
+template <typename Base>
+class SignedKernel : public Base {
+ protected:
+  SignedKernel(OpKernelConstruction* context, bool on_gpu)
+      : Base(context),
+        signature_(SignatureOf(context->def().op().substr(kPrefix.size()))),
+        on_gpu_(on_gpu) {
+    OP_REQUIRES_OK(context, ReadSettings(context, &settings_));
+  }
+
+  const Signature& signature_;
+  const bool on_gpu_;
+  Settings settings_;
+};
+
+class Kernel : public SignedKernel<OpKernel> {
+ public:
+  Kernel(OpKernelConstruction* context, bool on_gpu) : SignedKernel(context, on_gpu) {}
+
+  void Compute(OpKernelContext* context) override {
+    OP_REQUIRES_OK(context, Catching([&] { return Run(context); }));
   }
 
  private:
-  int count_;
+  absl::Status Run(OpKernelContext* context) const {
+    std::vector<Buffer> inputs;
+    for (int i = 0; i < context->num_inputs(); ++i) {
+      inputs.push_back({context->input(i).data(), Dimensions(context->input(i).shape())});
+    }
+    Call call(signature_, settings_, std::move(inputs));
+    for (const Shape& shape : signature_.OutputShapes(call.sizes, settings_)) {
+      Tensor* output;
+      TF_RETURN_IF_ERROR(context->allocate_output(call.outputs.size(), TensorShape(shape), &output));
+      call.outputs.push_back({output->data(), shape});
+    }
+
+    if (on_gpu_) {
+      Tensor scratch;
+      const TensorShape size({signature_.ScratchSize(call.sizes)});
+      TF_RETURN_IF_ERROR(context->allocate_temp(tensorflow::DT_INT64, size, &scratch));
+      const auto handle = context->op_device_context()->stream()->platform_specific_handle();
+      RunOnGpu(call, scratch.data(), handle.stream);
+    } else {
+      const auto* pool = context->device()->tensorflow_cpu_worker_threads();
+      const auto schedule = [pool](std::function<void()> work) { pool->workers->Schedule(work); };
+      RunOnCpu(call, {pool->num_threads, schedule});
+    }
+    return absl::OkStatus();
+  }
 };
 
-REGISTER_OP("SslNetFarthestPointSample")
-    .Input("points: float")
-    .Attr("count: int >= 1")
-    .Output("chosen: int32")
-    .SetShapeFn([](InferenceContext* c) {
-      int count;
-      TF_RETURN_IF_ERROR(c->GetAttr("count", &count));
-      c->set_output(0, c->Matrix(c->Dim(c->input(0), 0), count));
-      return absl::OkStatus();
-    });
-REGISTER_KERNEL_BUILDER(Name("SslNetFarthestPointSample").Device(DEVICE_CPU),
-                        FarthestPointSampleOp);
+// Emits the custom call that xla_handlers.h describes.
+class XlaKernel : public SignedKernel<tensorflow::XlaOpKernel> {
+ public:
+  XlaKernel(OpKernelConstruction* context, bool on_gpu) : SignedKernel(context, on_gpu) {}
+
+  void Compile(tensorflow::XlaOpKernelContext* context) override {
+    OP_REQUIRES_OK(context, Catching([&] { return Emit(context); }));
+  }
+
+ private:
+  static xla::Shape RowMajor(Type type, const Shape& shape) {
+    const auto element = type == Type::kInt32 ? xla::S32 : xla::F32;
+    return xla::ShapeUtil::MakeShapeWithDescendingLayout(element, shape);
+  }
+
+  absl::Status Emit(tensorflow::XlaOpKernelContext* context) const {
+    std::vector<xla::XlaOp> operands;
+    std::vector<Shape> shapes;
+    std::vector<xla::Shape> operand_shapes, result_shapes;
+    for (int i = 0; i < context->num_inputs(); ++i) {
+      operands.push_back(context->Input(i));
+      shapes.push_back(Dimensions(context->InputShape(i)));
+      operand_shapes.push_back(RowMajor(signature_.inputs[i].type, shapes[i]));
+      // XLA pads such an input to its bound, and the kernel would take the padding for points.
+      TF_ASSIGN_OR_RETURN(const xla::Shape seen, context->InputXlaShape(i));
+      if (seen.is_dynamic()) {
+        return absl::InvalidArgumentError("under XLA, the size of " + signature_.inputs[i].name +
+                                          " may not depend on a tensor's values; pad it, and give "
+                                          "lengths");
+      }
+    }
+    const Sizes sizes = signature_.Check(shapes, settings_);
+    for (const Shape& shape : signature_.OutputShapes(sizes, settings_)) {
+      result_shapes.push_back(RowMajor(signature_.outputs[result_shapes.size()].type, shape));
+    }
+    if (on_gpu_) result_shapes.push_back(RowMajor(Type::kInt32, {signature_.ScratchSize(sizes), 2}));
+
+    const std::string attributes = absl::StrFormat(
+        R"({op = "%s", squared = %v, tolerance = %.9e : f32, count = %d : i32})", signature_.name,
+        settings_.squared, settings_.tolerance, settings_.count);
+    const xla::XlaOp results = xla::CustomCallWithLayout(
+        context->builder(), kXlaTarget, operands, xla::ShapeUtil::MakeTupleShape(result_shapes),
+        operand_shapes, attributes, false, {}, nullptr, xla::SCHEDULE_NONE,
+        xla::API_VERSION_TYPED_FFI);
+    for (int i = 0; i < context->num_outputs(); ++i) {
+      context->SetOutput(i, xla::GetTupleElement(results, i));
+    }
+    return absl::OkStatus();
+  }
+};
+
+void RegisterOp(const std::string& name, const Signature& signature) {
+  const auto declared = [](const Argument& argument) {
+    return argument.name + (argument.type == Type::kInt32 ? ": int32" : ": float");
+  };
+  tensorflow::register_op::OpDefBuilderWrapper op(name.c_str());
+  for (const Argument& input : signature.inputs) op.Input(declared(input));
+  for (const Argument& output : signature.outputs) op.Output(declared(output));
+  op.Attr("squared: bool = false").Attr("tolerance: float = 0").Attr("count: int >= 0 = 0");
+  op.SetShapeFn([&signature](InferenceContext* context) {
+    return Catching([&] { return InferShapes(signature, context); });
+  })();
+}
+
+// XLA's kernels go straight into the common registry too. XLA reads its own only once, which may
+// have been before this library was loaded.
+template <typename Class, bool kOnGpu>
+void RegisterKernel(const std::string& name, const char* device) {
+  tensorflow::kernel_factory::OpKernelRegistrar(
+      tensorflow::KernelDefBuilder(name.c_str()).Device(device).Build(), name,
+      [](OpKernelConstruction* context) -> OpKernel* { return new Class(context, kOnGpu); });
+}
+
+[[gnu::used]] const bool kRegistered = [] {
+  const bool has_cuda = ssl_net_has_cuda();
+  for (const Signature& signature : Signatures()) {
+    const std::string name = std::string(kPrefix) + signature.name;
+    RegisterOp(name, signature);
+    RegisterKernel<Kernel, false>(name, "CPU");
+    RegisterKernel<XlaKernel, false>(name, "XLA_CPU_JIT");
+    if (has_cuda && signature.HasCudaKernel()) RegisterKernel<Kernel, true>(name, "GPU");
+    if (has_cuda) RegisterKernel<XlaKernel, true>(name, "XLA_GPU_JIT");
+  }
+  using xla::ffi::Ffi;
+  const XLA_FFI_Api* api = xla::ffi::GetXlaFfiApi();
+  Ffi::RegisterStaticHandler(api, kXlaTarget, "Host", ssl_net_cpu_handler);
+  if (has_cuda) Ffi::RegisterStaticHandler(api, kXlaTarget, "CUDA", ssl_net_gpu_handler);
+  return true;
+}();
 
 }  // namespace
 }  // namespace ssl_net

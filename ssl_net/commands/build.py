@@ -17,5 +17,4 @@ def run(values: flags.FlagValues) -> None:
     start_tensorflow()
     from ssl_net.ops import library
 
-    library.load()
-    print(f"Ops: {library.library_path()}")
+    print(f"Ops: {library.load().path}")

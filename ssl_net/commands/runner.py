@@ -18,7 +18,8 @@ class Command(NamedTuple):
 
     help: str | None
     define: Callable[[flags.FlagValues], None]
-    run: Callable[[flags.FlagValues], None]
+    run: Callable[..., None]  # Takes the flags, then the operands.
+    operands: tuple[str, ...] = ()
 
 
 def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
@@ -26,13 +27,16 @@ def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
     values = flags.FlagValues()
     command.define(values)
     if {"--help", "-h"} & set(arguments):
-        print(f"usage: {name} [FLAGS]\n\n{str(command.help).strip()}\n\n{_flag_help(values)}")
+        usage = " ".join([name, *command.operands, "[FLAGS]"])
+        print(f"usage: {usage}\n\n{str(command.help).strip()}\n\n{_flag_help(values)}")
         return
     try:
-        _, *unexpected = values([name, *arguments])
-        if unexpected:
+        _, *operands = values([name, *arguments])
+        if missing := command.operands[len(operands) :]:
+            raise UserError(f"give {' and '.join(missing)}; see `{name} --help`")
+        if unexpected := operands[len(command.operands) :]:
             raise UserError(f"unexpected argument {unexpected[0]!r}; see `{name} --help`")
-        command.run(values)
+        command.run(values, *operands)
     except (UserError, flags.Error, OSError) as error:
         sys.exit(f"{name}: {' '.join(str(error).splitlines())}")
     except KeyboardInterrupt:

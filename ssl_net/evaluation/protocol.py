@@ -15,6 +15,11 @@ FSCORE_THRESHOLD = 0.05
 Case = tuple[str, str, int]  # A model's category and id, and the view's number.
 
 
+def drawn_points(count: int, case: Case, seed: int) -> np.ndarray:
+    """Which (1024,) of `count` predicted points are scored."""
+    return seeds.stream(seed, "score", *case).permutation(count)[:SCORED_POINTS]
+
+
 def align(
     predictions: np.ndarray, truths: np.ndarray, cases: Sequence[Case], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +37,7 @@ def align(
     truths = to_unit_side(truths)
     drawn = np.stack(
         [
-            cloud[seeds.stream(seed, "score", *case).permutation(len(cloud))[:SCORED_POINTS]]
+            cloud[drawn_points(len(cloud), case, seed)]
             for cloud, case in zip(to_unit_side(predictions), cases, strict=True)
         ]
     )

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from ssl_net.ops import library
-from ssl_net.ops.checks import Points, as_pair
+from ssl_net.ops.arguments import Points, as_clouds
 
 
 def icp(
@@ -21,8 +21,15 @@ def icp(
         A rotation R (B, 3, 3) and a translation t (B, 3): R p + t moves `source` onto `target`.
         Both are NaN for a pair with a coordinate that is not finite.
     """
-    source, target = as_pair(source, target, names=("source", "target"))
-    rotation, translation = library.load().ssl_net_icp(
-        source, target, max_rounds=max_rounds, tolerance=tolerance
+    if not (max_rounds >= 0 and 0 <= tolerance < 1e38):
+        raise ValueError("max_rounds and tolerance must be finite and at least 0")
+    clouds = as_clouds({"source": source, "target": target})
+    rotation, translation = map(
+        tf.stop_gradient,
+        library.run("icp", *clouds.points, count=max_rounds, tolerance=float(tolerance)),
     )
-    return tf.stop_gradient(rotation), tf.stop_gradient(translation)
+    if clouds.origin is not None:
+        origin = clouds.origin[:, 0]
+        shift = origin - tf.linalg.matvec(tf.cast(rotation, tf.float64), origin)
+        translation += tf.cast(shift, tf.float32)
+    return clouds.shaped(rotation), clouds.shaped(translation)

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from ssl_net.ops import library
-from ssl_net.ops.checks import Points, as_clouds
+from ssl_net.ops.arguments import Points, as_clouds
 
 
 def farthest_point_sample(points: Points, n: int) -> tf.Tensor:
@@ -16,4 +16,7 @@ def farthest_point_sample(points: Points, n: int) -> tf.Tensor:
     Returns:
         Distinct indices (B, n). The first k of them are the sample of size k.
     """
-    return library.load().ssl_net_farthest_point_sample(as_clouds(points, "points"), count=n)
+    if n < 1:
+        raise ValueError(f"n must be at least 1, not {n}")
+    clouds = as_clouds({"points": points})
+    return clouds.shaped(library.run("farthest_point_sample", *clouds.points, count=n))

@@ -6,7 +6,6 @@ import keras
 import tensorflow as tf
 
 from ssl_net import ops
-from ssl_net.ops.distances import safe_root
 
 
 def chamfer_loss(truths: tf.Tensor, clouds: tf.Tensor, squared: bool) -> tf.Tensor:
@@ -33,7 +32,10 @@ def pose_loss(truths: tf.Tensor, poses: tf.Tensor) -> tf.Tensor:
     sides do not drag the answer to a pose between them.
     """
     axes = list(range(1, truths.shape.rank))
-    return safe_root(tf.reduce_sum(tf.square(truths - poses), axis=axes))
+    squared = tf.reduce_sum(tf.square(truths - poses), axis=axes)
+    # The root's gradient at zero would be NaN.
+    is_zero = tf.equal(squared, 0.0)
+    return tf.where(is_zero, 0.0, tf.sqrt(tf.where(is_zero, 1.0, squared)))
 
 
 def weight_penalty(variables: Iterable[keras.Variable]) -> tf.Tensor:
