@@ -75,11 +75,11 @@ def compile_library(library: Path, recipe: Recipe) -> None:
             command = [*_command_for(source, compiler, recipe), "-std=c++17", "-DNDEBUG"]
             return run([*command, "-c", str(source)], f"{source.parent.name}-{source.name}.o")
 
-        def link(linker: list[str], sources: list[Path]) -> str | None:
+        def link(linker: list[str], sources: list[Path], *libraries: str) -> str | None:
             files = [file for source in sources if (file := objects[source])]
             if len(files) < len(sources):
                 return None
-            return run([*linker, "-shared", *files, *recipe.link_flags], "library.so")
+            return run([*linker, "-shared", *files, *libraries, *recipe.link_flags], "ops.so")
 
         absent = SOURCES / "kernels" / "cuda" / "absent.cc"
         # TensorFlow's side takes longest, so it starts first.
@@ -90,7 +90,11 @@ def compile_library(library: Path, recipe: Recipe) -> None:
             everything = [*cpu, *gpu, absent]
             objects = dict(zip(everything, pool.map(compile_source, everything), strict=True))
 
-        built = recipe.cuda and link([recipe.cuda.nvcc, *recipe.cuda.flags()], [*cpu, *gpu])
+        built = None
+        if recipe.cuda:
+            # nvcc's runtime must come before TensorFlow, which exports another release's.
+            nvcc = [recipe.cuda.nvcc, *recipe.cuda.flags()]
+            built = link(nvcc, [*cpu, *gpu], "-lcudart_static")
         built = built or link(compiler, [*cpu, absent])
         if not built:
             raise UserError(
