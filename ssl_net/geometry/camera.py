@@ -47,9 +47,13 @@ def random_cameras(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np
 
 
 def project(points: np.ndarray, rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
-    """(u, v) (n, 2) of points (n, 3): they fall in column floor(u) and row floor(v) of a view."""
-    seen = points @ rotation.T + translation
-    return VIEW_SIZE / 2 + FOCAL_LENGTH * seen[:, :2] / seen[:, 2:]
+    """(u, v) (..., n, 2) of points (n, 3), seen from cameras R (..., 3, 3) and t (..., 3).
+
+    They fall in column floor(u) and row floor(v) of a view.
+    """
+    # With the points along the last axis, NumPy is several times as fast.
+    seen = rotation @ points.T + translation[..., None]
+    return (VIEW_SIZE / 2 + FOCAL_LENGTH * seen[..., :2, :] / seen[..., 2:, :]).swapaxes(-1, -2)
 
 
 def degrees_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:

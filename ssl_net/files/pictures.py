@@ -1,0 +1,74 @@
+"""Reads and writes pictures, always as uint8 RGBA (H, W, 4) with straight alpha."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+from PIL import Image, ImageOps
+
+from ssl_net.errors import UserError
+
+PICTURE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tga", ".tif", ".tiff", ".webp")
+
+
+def read_picture(path: Path, upright: bool = True, longest_side: int | None = None) -> np.ndarray:
+    """A picture of any format and mode.
+
+    Args:
+        path: The file. Pillow refuses one of over 179 megapixels from its header.
+        upright: Whether to turn it as its EXIF data says.
+        longest_side: A larger picture is shrunk to this.
+    """
+    with _opened(path) as file:
+        if longest_side:
+            file.draft(None, (longest_side, longest_side))
+        picture = ImageOps.exif_transpose(file) if upright else file
+        if picture.mode.startswith("I"):  # `convert` would clip 16-bit grey to white.
+            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        picture = picture.convert("RGBA")
+    return shrunk(picture, longest_side) if longest_side else np.asarray(picture)
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """The width and height as stored, from the header alone."""
+    with _opened(path) as file:
+        return file.size
+
+
+def shrunk(picture: Image.Image, longest_side: int) -> np.ndarray:
+    """The picture's pixels, with no side longer than `longest_side`."""
+    picture.thumbnail((longest_side, longest_side), Image.Resampling.BOX)
+    return np.asarray(picture)
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        # Pillow warns of faulty EXIF data and of large pictures, and then reads both rightly.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+            yield file
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise UserError(f"cannot read the picture {path} ({error})") from error
+
+
+def encode_png(picture: np.ndarray) -> bytes:
+    """A PNG file. Rows are not filtered: views come out smaller so, and decode faster."""
+    return bytes(imagecodecs.png_encode(picture, level=3, filter=imagecodecs.PNG.FILTER.NONE))
+
+
+def decode_pngs(pngs: list[bytes], size: int) -> np.ndarray:
+    """(B, size, size, 4) from 8-bit RGBA PNG files. Other threads can run meanwhile.
+
+    Raises:
+        ValueError: One is damaged, or of another size or mode.
+    """
+    pictures = np.empty((len(pngs), size, size, 4), np.uint8)
+    try:
+        for png, picture in zip(pngs, pictures, strict=True):
+            imagecodecs.png_decode(png, out=picture)
+    except imagecodecs.PngError as error:
+        raise ValueError(str(error)) from error
+    return pictures
