@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from ssl_net.commands.main import main
+from ssl_net.data.store import Store
 
 TINY_SCHEDULE = ("--steps=2", "--batch_size=4")
 
@@ -31,3 +32,13 @@ def contents(folder):
 
 def cut_in_half(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def prepared(*flags):
+    """The store x.h5, made with these flags, and open."""
+    main(["prepare", *flags, "--out=x.h5", "--overwrite"])
+    return Store(Path("x.h5"))
+
+
+def problems_of(store):
+    return {problem.id: problem.reason for problem in store.problems()}

@@ -36,6 +36,14 @@ def test_both_normalisations_use_the_box_and_not_the_mean():
     assert_allclose(frames.to_unit_side(points[:2]), 0)
 
 
+def test_axes_are_the_24_turns_and_bring_up_to_y_and_front_to_x():
+    assert len({axes.rotation.astype(int).tobytes() for axes in frames.ALL_AXES}) == 24
+    for axes in frames.ALL_AXES:
+        named = np.array([frames.DIRECTIONS[axes.front], frames.DIRECTIONS[axes.up]], float)
+        assert_allclose(axes.to_project(named), np.eye(2, 3))
+        assert_allclose(np.linalg.det(axes.rotation), 1)
+
+
 def test_iou():
     first, second = np.reshape([[0.9, 0.6, 0.4, 0], [0, 1, 1, 0]], (2, 1, 2, 2, 1))
     assert_allclose(iou(first, second), [1 / 3])

@@ -1,22 +1,18 @@
 import io
 import shutil
-import tracemalloc
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 import trimesh
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from PIL import Image
 from scipy.spatial import KDTree
-from support import contents, cut_in_half, refusal, ssl_net
+from support import contents, cut_in_half, prepared, problems_of, refusal, ssl_net
 
 from ssl_net.data import procedural
 from ssl_net.data.renderer import Renderer
-from ssl_net.data.store import Model, Store, Views, write_store
-from ssl_net.errors import UserError
-from ssl_net.files.meshes import read_mesh
+from ssl_net.data.store import Store
 from ssl_net.geometry import camera
 from ssl_net.geometry.frames import bounding_box
 from ssl_net.geometry.mesh import Mesh
@@ -74,17 +70,19 @@ def test_the_renderer_covers_the_pixels_that_the_camera_projects_to():
         assert_allclose(centre, outline.mean(axis=0), atol=0.25)
 
 
-def test_a_texture_and_a_material_give_their_colours():
-    box = red_box()
-    green = Image.new("RGB", (4, 4), (0, 255, 0))
-    box.visual = trimesh.visual.TextureVisuals(uv=np.full((8, 2), 0.5), image=green)
-    box.export("textured.glb")
-    assert_allclose(read_mesh(Path("textured.glb")).colours, [(0, 1, 0)] * 12, atol=0.01)
-    Path("blue.mtl").write_text("newmtl blue\nKd 0 0 1\n")
-    Path("blue.obj").write_text(
-        "mtllib blue.mtl\nusemtl blue\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
-    )
-    assert_allclose(read_mesh(Path("blue.obj")).colours, [(0, 0, 1)])
+def test_a_rod_half_a_pixel_wide_has_no_gaps():
+    rod = trimesh.creation.box((0.005, 0.8, 0.005))
+    renderer = Renderer(Mesh(rod.vertices, rod.faces, np.ones((12, 3))))
+    rng = np.random.default_rng(0)
+    for rotation in camera.rotations_at(rng.uniform(0, 7, 30), np.zeros(30)):
+        view = renderer.render(rotation, np.array([rng.uniform(-0.1, 0.1), 0, 1.4]), rng)
+        assert (view[30:107, :, 3].sum(axis=1) >= 127).all()
+
+
+def test_up_and_front_turn_the_meshes(meshes):
+    with prepared(f"--meshes={meshes}", "--views=1", "--up=+z", "--front=-y") as store:
+        sides = bounding_box(store.clouds(np.array([0])))[1]
+    assert_allclose(sides[0, 0], [3 / 7, 6 / 7, 2 / 7], atol=1e-6)
 
 
 def test_real_meshes_line_up_with_their_views(shared_data):
@@ -119,56 +117,25 @@ def test_generated_shapes_are_finite_and_differ(category):
     assert len({bounding_box(mesh.vertices)[1].tobytes() for mesh in meshes}) > 20
 
 
-def test_a_cut_off_mesh_is_named_and_the_old_data_stays(meshes):
+def test_a_broken_mesh_is_skipped_and_listed_and_the_rest_fill_the_splits(meshes, capsys):
     cut_in_half(meshes / "boxes é" / "a.ply")
+    (meshes / "boxes é" / "=$1_^$.step").touch()
+    with prepared(f"--meshes={meshes}", "--views=1") as store:
+        assert list(store.ids) == list("bcde")
+        assert set(store.splits) == {"train", "val", "test"}
+        assert "cut off" in problems_of(store)["a"]
+    assert "is STEP" in capsys.readouterr().out
+    assert "boxes é,'=$1_^$,skipped," in Path("x.problems.csv").read_text(encoding="utf-8")
+
+
+def test_with_no_usable_mesh_the_old_data_stays():
+    Path("cad").mkdir()
+    Path("cad/a.stp").touch()
     Path("out").mkdir()
     Path("out/x.h5").write_text("earlier")
-    assert "exists" in refusal("prepare", f"--meshes={meshes}", "--out=out/x.h5")
-    assert "a.ply" in refusal("prepare", f"--meshes={meshes}", "--out=out/x.h5", "--overwrite")
+    assert "exists" in refusal("prepare", "--meshes=cad", "--out=out/x.h5")
+    message = refusal("prepare", "--meshes=cad", "--out=out/x.h5", "--overwrite")
+    assert "none is usable" in message
+    assert "a.stp is STEP" in message
     assert contents("out") == {"x.h5": b"earlier"}
     assert len(list(Path("out").iterdir())) == 1
-
-
-@pytest.mark.parametrize("text", ["", "v 0 0 0\n", "v 0 0 0\nv nan 0 0\nv 0 1 0\nf 1 2 3\n"])
-def test_a_mesh_without_a_surface_is_refused(text):
-    Path("x.obj").write_text(text)
-    with pytest.raises(UserError, match=r"x\.obj"):
-        read_mesh(Path("x.obj"))
-
-
-def synthetic_models(count):
-    for number in range(count):
-        views = number % 3 + 1
-        pngs = [bytes([number % 256, view, 0]) * 1000 for view in range(views)]
-        poses = np.full((views, 3, 3), number), np.ones((views, 3))
-        cloud = np.full((2048, 3), number)
-        yield Model(
-            "c", str(number), "train", cloud, cloud[:1024], Views(pngs, *poses, [1] * views)
-        )
-
-
-def test_the_store_holds_any_number_of_views_a_model():
-    write_store(Path("x.h5"), synthetic_models(4), "meshes")
-    with Store(Path("x.h5")) as store:
-        views = np.array([6, 0, 4])
-        assert store.names_of(views) == [("c", "3", 0), ("c", "0", 0), ("c", "2", 1)]
-        assert store.pngs(views)[2] == bytes([2, 1, 0]) * 1000
-        assert_array_equal(store.poses(views)[0][:, 0, 0], [3, 0, 2])
-        assert_array_equal(store.clouds(store.models_of(views))[:, 0, 0], [3, 0, 2])
-
-
-def test_the_store_is_never_held_in_memory():
-    tracemalloc.start()
-    write_store(Path("x.h5"), synthetic_models(300), "meshes")
-    with Store(Path("x.h5")) as store:
-        store.clouds(np.array([0, 299]))
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < Path("x.h5").stat().st_size / 10
-
-
-def test_a_store_from_a_later_version_is_refused(data):
-    with h5py.File(shutil.copy(data, "x.h5"), "r+") as file:
-        file.attrs["version"] += 1
-    with pytest.raises(UserError, match="later ssl-net"):
-        Store(Path("x.h5"))

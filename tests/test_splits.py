@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from ssl_net.data.splits import assign_splits
+from ssl_net.data.split_file import read_split_file
+from ssl_net.data.splits import Splits
 from ssl_net.errors import UserError
 
 SPLITS = {("chair", "007"): "train", ("chair", "é b"): "val", ("table", "007"): "test"}
@@ -12,7 +13,7 @@ CLEAN = "category,id,split\nchair,007,train\nchair,é b,val\ntable,007,test\n"
 
 def read(text, encoding="utf-8"):
     Path("models.csv").write_bytes(text.encode(encoding))
-    return assign_splits(list(SPLITS), Path("models.csv"))
+    return Splits(read_split_file(Path("models.csv"))).assign(SPLITS)
 
 
 @pytest.mark.parametrize(
@@ -35,8 +36,6 @@ def test_a_split_file_reads_as_spreadsheets_save_it(text):
     [
         (CLEAN.replace("test", "tset"), "line 4"),
         (CLEAN + "chair,007,test\n", "already in another split"),
-        (CLEAN.replace("table,007", "table,7"), "no split for 1 of the meshes, such as table/007"),
-        (CLEAN + "lamp,1,test\n", "no mesh, such as lamp/1"),
         (CLEAN.replace("split", "set"), "header row"),
     ],
 )
@@ -58,7 +57,7 @@ def test_validation_models_come_from_the_training_side():
 
 def test_without_a_file_new_models_move_no_old_ones():
     names = [("chair", str(number)) for number in range(1000)]
-    before, after = assign_splits(names[:500]), assign_splits(names)
+    before, after = Splits({}).assign(names[:500]), Splits({}).assign(names)
     assert before.items() <= after.items()
     counts = collections.Counter(after.values())
     assert dict(counts) == pytest.approx({"train": 720, "val": 80, "test": 200}, abs=35)

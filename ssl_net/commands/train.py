@@ -19,7 +19,6 @@ from ssl_net.errors import UserError
 from ssl_net.runs.run_folder import read_run
 from ssl_net.settings import STAGES, Phase, Preset
 
-_DEFAULT_PRESET = "small"
 _PARSERS: dict[Any, Callable[[str], Any]] = {
     bool: flags.BooleanParser().parse,
     int: int,
@@ -36,11 +35,12 @@ _SETTABLE = {
 def define(values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, flag_values=values)
     number = functools.partial(flags.DEFINE_integer, flag_values=values)
+    names = ", ".join(presets.PRESETS)
     stages = [*map(str, STAGES), "all"]
     flags.DEFINE_enum("stage", "all", stages, "Which to train.", flag_values=values)
     text("data", None, "A data set from `ssl-net prepare`.")
     text("run_dir", None, "The run folder. (default: runs/<data>-<preset>)")
-    text("preset", None, f"One of {', '.join(presets.PRESETS)}. (default: {_DEFAULT_PRESET})")
+    text("preset", None, f"One of {names}. (default: paper on ShapeNet, else small)")
     number("seed", None, "Of the first weights and the batches. (default: 0)")
     text("init_from", None, "Another run, whose matching phases are adopted instead of trained.")
     text("image_encoder", None, "module:Class of a Keras layer to replace E_I^2's convolutions.")
@@ -66,18 +66,14 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     run_dir = _run_dir(values)
     recorded = read_run(run_dir)
-    chosen: dict[str, Any] = {
-        "data": None,
-        "preset": _DEFAULT_PRESET,
-        "seed": 0,
-        "image_encoder": "",
-    }
+    chosen: dict[str, Any] = {"data": None, "preset": None, "seed": 0, "image_encoder": ""}
     if recorded:
         chosen.update(vars(recorded), image_encoder=recorded.architecture.image_encoder)
     chosen.update({name: values[name].value for name in values if values[name].present})
     if not chosen["data"]:
         raise UserError(f"{run_dir} holds no run yet, so give --data")
-    preset = _adjusted_preset(presets.find_preset(chosen["preset"]), values)
+    name = chosen["preset"] or _default_preset(chosen["data"])
+    preset = _adjusted_preset(presets.find_preset(name), values)
     sizes = dataclasses.replace(preset.architecture, image_encoder=chosen["image_encoder"])
 
     from ssl_net.data.store import Store
@@ -102,7 +98,14 @@ def _run_dir(values: flags.FlagValues) -> Path:
         return Path(values.run_dir).expanduser()
     if not values.data:
         raise UserError("give --data to start a run, or --run_dir to go on with one")
-    return Path("runs", f"{Path(values.data).stem}-{values.preset or _DEFAULT_PRESET}")
+    return Path("runs", f"{Path(values.data).stem}-{values.preset or _default_preset(values.data)}")
+
+
+def _default_preset(data: str) -> str:
+    from ssl_net.data.store import Store
+
+    with Store(Path(data).expanduser()) as store:
+        return "paper" if store.is_shapenet else "small"
 
 
 def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:

@@ -11,17 +11,20 @@ from ssl_net.data import augmentation
 from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
 from ssl_net.geometry.camera import INPUT_WINDOW, VIEW_SIZE
+from ssl_net.machine import core_count
 from ssl_net.settings import CLOUD_POINTS, Phase
 
 Rows = dict[str, np.ndarray]
 
+# Each holds a batch, and more would only wait for Python's lock.
+_MOST_READERS = 16
 _ROW_SPECS = {
     "views": tf.TensorSpec([None], tf.int64),
     "clouds": tf.TensorSpec([None, CLOUD_POINTS, 3], tf.float32),
     "rotations": tf.TensorSpec([None, 3, 3], tf.float32),
     "translations": tf.TensorSpec([None, 3], tf.float32),
     "first_points": tf.TensorSpec([None], tf.int32),
-    "pngs": tf.TensorSpec([None], tf.string),
+    "pixels": tf.TensorSpec([None, VIEW_SIZE, VIEW_SIZE, 4], tf.uint8),
     "windows": tf.TensorSpec([None, 4], tf.float32),
     "colours": tf.TensorSpec([None, 4, 3], tf.float32),
 }
@@ -97,7 +100,7 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
         "rotations": rotations,
         "translations": translations,
         "first_points": np.zeros_like(views),
-        "pngs": np.array(store.pngs(views) if has_pictures else [], object),
+        "pixels": store.pictures(views if has_pictures else views[:0]),
         "windows": np.empty((0, 4)),
         "colours": np.empty((0, 4, 3)),
     }
@@ -106,12 +109,22 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
 def _pipeline(
     read: Callable[[int], Rows], start: int, stop: int, changes_views: bool
 ) -> tf.data.Dataset:
-    def decode(png: tf.Tensor) -> tf.Tensor:
-        return tf.ensure_shape(tf.io.decode_png(png, channels=4), [VIEW_SIZE, VIEW_SIZE, 4])
+    def read_typed(index: np.int64) -> list[np.ndarray]:
+        rows = read(int(index))
+        return [
+            np.asarray(rows[name], spec.dtype.as_numpy_dtype) for name, spec in _ROW_SPECS.items()
+        ]
 
-    def assemble(rows: dict[str, tf.Tensor]) -> Batch:
-        decoded = tf.TensorSpec([VIEW_SIZE, VIEW_SIZE, 4], tf.uint8)
-        views = tf.map_fn(decode, rows["pngs"], fn_output_signature=decoded)
+    def assemble(index: tf.Tensor) -> Batch:
+        # Python decodes twice as fast as TensorFlow, and holds no lock meanwhile.
+        columns = tf.numpy_function(
+            read_typed, [index], [spec.dtype for spec in _ROW_SPECS.values()], stateful=False
+        )
+        rows = {
+            name: tf.ensure_shape(column, spec.shape)
+            for (name, spec), column in zip(_ROW_SPECS.items(), columns, strict=True)
+        }
+        views = rows["pixels"]
         if changes_views:
             views = augmentation.change_views(views, rows["windows"], rows["colours"])
         pictures, silhouettes = network_inputs(views)
@@ -126,10 +139,8 @@ def _pipeline(
             first_points=rows["first_points"],
         )
 
-    rows = tf.data.Dataset.from_generator(
-        lambda: map(read, range(start, stop)), output_signature=_ROW_SPECS
-    )
     # Closing a pipeline can wait up to a minute for the tuner's thread to wake.
     options = tf.data.Options()
     options.autotune.enabled = False
-    return rows.map(assemble, num_parallel_calls=4).prefetch(2).with_options(options)
+    batches = tf.data.Dataset.range(start, stop).map(assemble, min(core_count(), _MOST_READERS))
+    return batches.prefetch(2).with_options(options)

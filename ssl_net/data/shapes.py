@@ -1,57 +1,51 @@
-"""What a source of meshes hands over, and the work done on each in a worker process.
+"""From a mesh to views and points on its surface."""
 
-Workers import this module, so it must not import TensorFlow.
-"""
-
-import io
+import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
-import trimesh
-from PIL import Image
 
 from ssl_net import seeds
 from ssl_net.data.renderer import Renderer
+from ssl_net.data.sources import SURFACE_POINTS, Draft, Recipe
+from ssl_net.data.splits import Name
 from ssl_net.data.store import Views
+from ssl_net.files.meshes import read_mesh
+from ssl_net.files.pictures import encode_png
 from ssl_net.geometry import camera
-from ssl_net.geometry.frames import to_unit_diagonal
-from ssl_net.geometry.mesh import Mesh
-
-SURFACE_POINTS = 16384
+from ssl_net.geometry.frames import Axes, to_unit_diagonal
+from ssl_net.geometry.mesh import Mesh, sample_surface
 
 
-class Shape(NamedTuple):
-    """A model to be. `load` gives its mesh with +y up and its front to +x, at any size."""
-
-    category: str
-    id: str
-    split: str
-    load: Callable[[], Mesh]
+def mesh_recipe(name: Name, path: Path, axes: Axes, view_count: int, seed: int) -> Recipe:
+    """For a model that is rendered from a mesh file."""
+    load = functools.partial(read_mesh, path)
+    make = functools.partial(render_and_sample, name, load, axes, view_count, seed)
+    return Recipe(name, make, [path])
 
 
-def render_and_sample(shape: Shape, view_count: int, seed: int) -> tuple[Views, np.ndarray]:
-    """A shape's views, and two independent random samples (2, 16384, 3) of its surface."""
-    mesh = shape.load()
-    mesh = mesh._replace(vertices=to_unit_diagonal(mesh.vertices))
-
-    rng = seeds.stream(seed, "views", shape.category, shape.id)
+def render_and_sample(
+    name: Name, load: Callable[[], Mesh], axes: Axes, view_count: int, seed: int
+) -> Draft:
+    """Views from random cameras, of a mesh of any size and origin."""
+    mesh = in_project_frame(load(), axes)
+    rng = seeds.stream(seed, "views", *name)
     rotations, translations = camera.random_cameras(view_count, rng)
     renderer = Renderer(mesh)
-    pngs = [
-        _encode(renderer.render(*pose, rng)) for pose in zip(rotations, translations, strict=True)
-    ]
+    poses = zip(rotations, translations, strict=True)
+    pngs = [encode_png(renderer.render(*pose, rng)) for pose in poses]
     views = Views(pngs, rotations, translations, np.full(view_count, camera.FOCAL_LENGTH))
-
-    surface, _ = trimesh.sample.sample_surface(
-        trimesh.Trimesh(mesh.vertices, mesh.faces, process=False),
-        2 * SURFACE_POINTS,
-        seed=int(seeds.stream(seed, "surface", shape.category, shape.id).integers(2**32)),
-    )
-    return views, np.asarray(surface, np.float32).reshape(2, SURFACE_POINTS, 3)
+    return Draft(views, *sample_twice(mesh, name, seed))
 
 
-def _encode(view: np.ndarray) -> bytes:
-    png = io.BytesIO()
-    Image.fromarray(view).save(png, "png", compress_level=3)
-    return png.getvalue()
+def in_project_frame(mesh: Mesh, axes: Axes) -> Mesh:
+    """The mesh turned, centred and scaled."""
+    return mesh._replace(vertices=to_unit_diagonal(axes.to_project(mesh.vertices)))
+
+
+def sample_twice(mesh: Mesh, name: Name, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two independent random samples (16384, 3) of the surface."""
+    rng = np.random.default_rng(seeds.stream(seed, "surface", *name).integers(2**32))
+    points = sample_surface(mesh, 2 * SURFACE_POINTS, rng)
+    return points[:SURFACE_POINTS], points[SURFACE_POINTS:]

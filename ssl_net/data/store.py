@@ -1,8 +1,10 @@
 """The HDF5 data set. `docs/data.md` gives its layout."""
 
+import functools
 import hashlib
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,11 +13,25 @@ import numpy as np
 
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing
+from ssl_net.files.patient import PatientFile
+from ssl_net.files.pictures import decode_pngs
+from ssl_net.geometry.camera import VIEW_SIZE
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
 FORMAT = "ssl-net data"
 FORMAT_VERSION = 1
-GENERATED = "procedural"
+# The split of a model whose cloud does not line up. It is kept only to be looked at.
+UNUSED = "unused"
+
+GENERATED, MESHES, RENDERINGS, PIX3D = "procedural", "meshes", "renderings", "pix3d"
+SHAPENET, SHAPENET_MESHES = "shapenet", "shapenet-meshes"
+_ORIGINS = {
+    GENERATED: "generated data, not ShapeNet",
+    SHAPENET: "from ShapeNet's renderings",
+    SHAPENET_MESHES: "from ShapeNet's meshes, rendered here: not comparable with Table 2",
+    PIX3D: "from Pix3D's photographs",
+}
+_MODELS_PER_WRITE = 16
 
 # Each column's type, the shape of a row, and the rows in a chunk.
 _COLUMNS = {
@@ -54,33 +70,58 @@ class Model(NamedTuple):
     views: Views
 
 
-def write_store(path: Path, models: Iterable[Model], source: str) -> None:
-    """Writes models one at a time. `path` appears only once all of them are in."""
-    fingerprint = hashlib.sha256()
-    with replacing(path) as scratch, h5py.File(scratch, "w") as file:
-        columns = {
-            name: file.create_dataset(
-                name, (0, *row), dtype, maxshape=(None, *row), chunks=(chunk, *row)
-            )
-            for name, (dtype, row, chunk) in _COLUMNS.items()
-        }
-        for index, model in enumerate(models):
-            for name, rows in _rows(model, index, first_byte=len(columns["png"])).items():
-                column = columns[name]
-                column.resize(len(column) + len(rows), axis=0)
-                column[-len(rows) :] = rows
-                is_text = column.dtype == object
-                fingerprint.update(
-                    json.dumps(rows).encode()
-                    if is_text
-                    else np.asarray(rows, column.dtype).tobytes()
-                )
-        file.attrs.update(
-            format=FORMAT,
-            version=FORMAT_VERSION,
-            source=source,
-            fingerprint=fingerprint.hexdigest()[:16],
+class Problem(NamedTuple):
+    """What was wrong with a model, and what became of it: `skipped`, `unused` or `kept`."""
+
+    category: str
+    id: str
+    outcome: str
+    reason: str
+
+
+def write_store(
+    path: Path,
+    models: Iterable[Model],
+    source: str,
+    on_white: bool = False,
+    problems: Sequence[Problem] = (),
+) -> None:
+    """Writes models a few at a time. `path` appears only once all of them are on the disk."""
+    with replacing(path) as scratch, PatientFile(scratch, "w+") as stream:
+        with h5py.File(stream, "w") as file:
+            fingerprint = _write_models(file, stream.while_sound(models))
+            if problems:
+                file.create_dataset("problems", data=problems, dtype=h5py.string_dtype())
+            file.attrs.update(source=source, on_white=on_white, fingerprint=fingerprint)
+            file.attrs.update(version=FORMAT_VERSION, format=FORMAT)
+        stream.finish()
+
+
+def _write_models(file: h5py.File, models: Iterable[Model]) -> str:
+    """Returns the fingerprint."""
+    columns = {
+        name: file.create_dataset(
+            name, (0, *row), dtype, maxshape=(None, *row), chunks=(chunk, *row)
         )
+        for name, (dtype, row, chunk) in _COLUMNS.items()
+    }
+    fingerprint, png_bytes = hashlib.sha256(), 0
+    numbered = enumerate(models)
+    while group := list(itertools.islice(numbered, _MODELS_PER_WRITE)):
+        waiting: dict[str, list[np.ndarray]] = {name: [] for name in columns}
+        for index, model in group:
+            for name, rows in _rows(model, index, png_bytes).items():
+                array = np.ascontiguousarray(rows, _COLUMNS[name][0])
+                fingerprint.update(
+                    json.dumps(rows).encode() if array.dtype == object else array.data
+                )
+                waiting[name].append(array)
+            png_bytes += len(waiting["png"][-1])
+        for name, column in columns.items():
+            block = np.concatenate(waiting.pop(name))
+            column.resize(len(column) + len(block), axis=0)
+            column[-len(block) :] = block
+    return fingerprint.hexdigest()[:16]
 
 
 def _rows(model: Model, index: int, first_byte: int) -> dict[str, list | np.ndarray]:
@@ -103,7 +144,7 @@ def _rows(model: Model, index: int, first_byte: int) -> dict[str, list | np.ndar
 
 
 class Store:
-    """An open data set. Only the models' names stay in memory; the rest is read by the row.
+    """An open data set. Names and cameras stay in memory; the rest is read by the row.
 
     Models and views are numbered from 0 across the whole file, and a model's views are adjacent.
     """
@@ -119,6 +160,7 @@ class Store:
             self._columns = {name: self._file[name] for name in _COLUMNS}
             self.fingerprint: str = self._file.attrs["fingerprint"]
             self.source: str = self._file.attrs["source"]
+            self.on_white = bool(self._file.attrs.get("on_white", False))
             self.categories: np.ndarray = self._columns["models/category"].asstr()[:]
             self.ids: np.ndarray = self._columns["models/id"].asstr()[:]
             self.splits: np.ndarray = self._columns["models/split"].asstr()[:]
@@ -150,14 +192,27 @@ class Store:
         """Whether the shapes are procedural, which every result on them must say."""
         return self.source == GENERATED
 
+    @property
+    def is_shapenet(self) -> bool:
+        """Whether the models are ShapeNet's, in whichever form."""
+        return self.source in (SHAPENET, SHAPENET_MESHES)
+
     def describe(self) -> str:
         """The line that heads results from this data."""
-        origin = "generated data, not ShapeNet" if self.is_generated else f"from {self.source}"
-        return f"{self.path} ({len(self.ids)} models, {origin}; fingerprint {self.fingerprint})"
+        origin = _ORIGINS.get(self.source, f"from {self.source}")
+        if self.on_white:
+            origin += ", on white: not comparable with Table 2"
+        count = (self.splits != UNUSED).sum()
+        return f"{self.path} ({count} models, {origin}; fingerprint {self.fingerprint})"
+
+    def problems(self) -> list[Problem]:
+        """What `prepare` reported."""
+        rows = self._file["problems"].asstr()[:] if "problems" in self._file else []
+        return [Problem(*row) for row in rows]
 
     def models_in(self, split: str) -> np.ndarray:
-        """The models of `train`, `val`, `test` or `all`."""
-        models = np.flatnonzero((self.splits == split) | (split == "all"))
+        """The models of `train`, `val`, `test` or `all` three."""
+        models = np.flatnonzero(self.splits != UNUSED if split == "all" else self.splits == split)
         if not len(models):
             raise UserError(f"{self.path} has no models in its {split} split")
         return models
@@ -182,17 +237,30 @@ class Store:
         return self._read("models/cloud", models)
 
     def truths(self, models: np.ndarray) -> np.ndarray:
-        """(B, 1024, 3), sampled independently of the clouds."""
+        """(B, 1024, 3), sampled independently of the clouds wherever the source allows."""
         return self._read("models/truth", models)
 
     def poses(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """R (B, 3, 3) and t (B, 3)."""
-        return self._read("views/rotation", views), self._read("views/translation", views)
+        return self._views["rotation"][views], self._views["translation"][views]
 
     def pngs(self, views: np.ndarray) -> list[bytes]:
         """Each view's PNG file."""
-        spans = self._read("views/png_span", views).tolist()
+        spans = self._views["png_span"][views].tolist()
         return [self._columns["png"][start:end].tobytes() for start, end in spans]
+
+    def pictures(self, views: np.ndarray) -> np.ndarray:
+        """uint8 RGBA (B, 137, 137, 4)."""
+        try:
+            return decode_pngs(self.pngs(views), VIEW_SIZE)
+        except (OSError, ValueError) as error:
+            raise self.damaged() from error
+
+    @functools.cached_property
+    def _views(self) -> dict[str, np.ndarray]:
+        """64 bytes a view. Reading them by the row would cost as much as decoding the view."""
+        names = ("rotation", "translation", "png_span")
+        return {name: self._columns[f"views/{name}"][:] for name in names}
 
     def _read(self, name: str, rows: np.ndarray) -> np.ndarray:
         column = self._columns[name]

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ssl_net.data.batches import plain_batches
-from ssl_net.data.store import Store
+from ssl_net.data.store import PIX3D, Store
 from ssl_net.evaluation import report
 from ssl_net.evaluation.scoring import Scores, score_floor, score_model
 from ssl_net.files.atomic import replacing, write_json
@@ -20,11 +20,14 @@ def evaluate(chain: Chain, store: Store, split: str, out: Path, seed: int, batch
     store.models_in(split)
     out.mkdir(parents=True, exist_ok=True)
     has_pose = any("pose_layer" in record.phase.learns for record in chain.records)
+    has_pose = has_pose and store.source != PIX3D
     scores = score_model(chain.model, store, split, seed, batch_size, has_pose)
     metrics = {
         "weights": chain.describe(),
         "data": store.describe(),
         "generated_data": store.is_generated,
+        "source": store.source,
+        "views_on_white": store.on_white,
         "split": split,
         "seed": seed,
         **report.summarize(scores, score_floor(store, split, seed)),
@@ -39,8 +42,9 @@ def evaluate(chain: Chain, store: Store, split: str, out: Path, seed: int, batch
         figure.savefig(scratch, format="png")
     with replacing(out / "table.txt") as scratch:
         scratch.write_text(table + "\n", encoding="utf-8")
+    source = "generated" if store.is_generated else store.source
     report.write_cases(
-        out / "cases.csv", scores, "generated" if store.is_generated else store.source
+        out / "cases.csv", scores, f"{source} on white" if store.on_white else source
     )
     write_json(out / "metrics.json", metrics)
     return table

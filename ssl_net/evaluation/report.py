@@ -1,14 +1,14 @@
 """Scores as `metrics.json`, as a table for the terminal, and as a CSV file of every case."""
 
-import csv
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ssl_net.data.store import PIX3D
 from ssl_net.evaluation.protocol import FSCORE_THRESHOLD, category_mean
 from ssl_net.evaluation.scoring import Scores
-from ssl_net.files.atomic import replacing
+from ssl_net.files.tables import as_text, format_rows, write_csv
 
 _SHAPE_FORMATS = {"cd": ".2f", "emd": ".2f", "fscore": ".3f"}
 _POSE_FORMATS = {"rotation_degrees": ".1f", "translation": ".3f"}
@@ -71,41 +71,31 @@ def format_table(metrics: dict[str, Any]) -> str:
     models, views = (sum(count[key] for count in counts.values()) for key in ("models", "views"))
     rows.append(row("mean", models, metrics["mean"], floor["mean"], pose and pose["median"]))
 
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in rows
-    ]
-    rule = "-" * len(table[0])
+    is_photographed = metrics["source"] == PIX3D
+    no_pose = "a crop has no camera" if is_photographed else "the pose net learns in stage 3"
     return "\n".join(
         [
             f"Weights: {metrics['weights']}",
             f"Data:    {metrics['data']}",
             f"Split:   {metrics['split']}, {views} views, seed {metrics['seed']}",
             "",
-            *(table[0], rule, *table[1:-1], rule, table[-1]),
+            format_rows(rows),
             "",
             f"CD and EMD are times 100. F is the F-score at {metrics['fscore_threshold']} of the "
             "longest side.",
             "The floor is the true surface, sampled again. The mean weighs categories equally.",
             "Pose errors are medians over views: degrees, and shares of the object's diagonal."
             if pose
-            else "There is no pose error: the pose net learns in stage 3.",
+            else f"There is no pose error: {no_pose}.",
         ]
     )
 
 
 def write_cases(path: Path, scores: Scores, source: str) -> None:
     """One row a view. `source` says where the shapes came from."""
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["category", "id", "view", *scores.columns, "source"])
-        figures = zip(*scores.columns.values(), strict=True)
-        for (category, model_id, view), values in zip(scores.cases, figures, strict=True):
-            names = (_as_text(category), _as_text(model_id))
-            writer.writerow([*names, view, *(f"{value:.6g}" for value in values), source])
-
-
-def _as_text(name: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+    figures = zip(*scores.columns.values(), strict=True)
+    rows = (
+        [as_text(category), as_text(model_id), view, *(f"{value:.6g}" for value in values), source]
+        for (category, model_id, view), values in zip(scores.cases, figures, strict=True)
+    )
+    write_csv(path, ["category", "id", "view", *scores.columns, "source"], rows)

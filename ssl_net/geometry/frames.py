@@ -1,6 +1,19 @@
 """The project's frame is ShapeNetCore v1's: +y up, front +x, box centred, box diagonal 1."""
 
+from typing import NamedTuple
+
 import numpy as np
+
+from ssl_net.errors import UserError
+
+DIRECTIONS = {
+    "+x": (1, 0, 0),
+    "-x": (-1, 0, 0),
+    "+y": (0, 1, 0),
+    "-y": (0, -1, 0),
+    "+z": (0, 0, 1),
+    "-z": (0, 0, -1),
+}
 
 
 def bounding_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -9,6 +22,11 @@ def bounding_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     columns = np.ascontiguousarray(np.swapaxes(points, -1, -2))
     low, high = columns.min(axis=-1)[..., None, :], columns.max(axis=-1)[..., None, :]
     return (low + high) / 2, high - low
+
+
+def centred(points: np.ndarray) -> np.ndarray:
+    """Centres points (..., n, 3) on their box."""
+    return points - bounding_box(points)[0]
 
 
 def to_unit_diagonal(points: np.ndarray) -> np.ndarray:
@@ -22,3 +40,42 @@ def to_unit_side(points: np.ndarray) -> np.ndarray:
     centre, sides = bounding_box(points)
     longest = sides.max(axis=-1, keepdims=True)
     return (points - centre) / np.where(longest == 0, 1, longest)
+
+
+class Axes(NamedTuple):
+    """Where a file's objects have their top and their front, each as one of `DIRECTIONS`."""
+
+    up: str = "+y"
+    front: str = "+x"
+
+    @property
+    def rotation(self) -> np.ndarray:
+        """(3, 3): turns a point of such a file into the project's frame."""
+        front, up = DIRECTIONS[self.front], DIRECTIONS[self.up]
+        return np.array([front, up, np.cross(front, up)], float)
+
+    def to_project(self, points: np.ndarray) -> np.ndarray:
+        """Turns points (..., 3) of such a file into the project's frame."""
+        return points @ self.rotation.T.astype(points.dtype)
+
+    def overridden(self, up: str | None, front: str | None) -> "Axes":
+        """These axes, with whichever the user has named in their place."""
+        axes = Axes(_direction(up or self.up), _direction(front or self.front))
+        if axes not in ALL_AXES:
+            raise UserError(f"{axes.flags} lie along one axis; give both, at a right angle")
+        return axes
+
+    @property
+    def flags(self) -> str:
+        """As the command line takes them."""
+        return f"--up={self.up} --front={self.front}"
+
+
+def _direction(text: str) -> str:
+    direction = text.strip().lower().rjust(2, "+")
+    if direction not in DIRECTIONS:
+        raise UserError(f"--up and --front take {', '.join(DIRECTIONS)}, not {text!r}")
+    return direction
+
+
+ALL_AXES = tuple(Axes(up, front) for up in DIRECTIONS for front in DIRECTIONS if up[1] != front[1])

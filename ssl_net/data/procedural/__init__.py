@@ -5,7 +5,11 @@ import functools
 from ssl_net import seeds
 from ssl_net.data.procedural import devices, furniture, vehicles
 from ssl_net.data.procedural.assembly import Assembly
-from ssl_net.data.shapes import Shape
+from ssl_net.data.shapes import render_and_sample
+from ssl_net.data.sources import Recipe, Source
+from ssl_net.data.splits import Splits
+from ssl_net.data.store import GENERATED
+from ssl_net.geometry.frames import Axes
 from ssl_net.geometry.mesh import Mesh
 
 BUILDERS = {
@@ -27,17 +31,20 @@ BUILDERS = {
 _SPLITS = ("train", "val", "test", "train", "train", "train", "train", "test", "train", "train")
 
 
-def generated_shapes(count: int, seed: int) -> list[Shape]:
+def generated_source(count: int, view_count: int, seed: int) -> Source:
     """`count` shapes, the categories in turn. A larger count adds to a smaller one's shapes."""
-    shapes = []
+    recipes, splits = {}, {}
     for index in range(count):
         number, position = divmod(index, len(BUILDERS))
         category = list(BUILDERS)[position]
+        name = (category, f"generated-{number:05d}")
         # With too few shapes for three rounds, the splits go by shape instead.
-        split = _SPLITS[(number if count >= 3 * len(BUILDERS) else index) % len(_SPLITS)]
+        splits[name] = _SPLITS[(number if count >= 3 * len(BUILDERS) else index) % len(_SPLITS)]
         load = functools.partial(generate, category, number, seed)
-        shapes.append(Shape(category, f"generated-{number:05d}", split, load))
-    return sorted(shapes, key=lambda shape: (shape.category, shape.id))
+        make = functools.partial(render_and_sample, name, load, Axes(), view_count, seed)
+        recipes[name] = Recipe(name, make)
+    in_order = [recipes[name] for name in sorted(recipes)]
+    return Source(GENERATED, in_order, Splits(splits), f"{count} shapes to generate")
 
 
 def generate(category: str, number: int, seed: int) -> Mesh:

@@ -1,0 +1,45 @@
+"""What a data set holds, and what was wrong with its source, for people to read."""
+
+import collections
+from collections.abc import Sequence
+from pathlib import Path
+
+from ssl_net.data.store import UNUSED, Problem, Store
+from ssl_net.files.tables import as_text, format_rows, write_csv
+from ssl_net.settings import SPLITS
+
+_SHOWN_PROBLEMS = 10
+
+
+def format_counts(store: Store) -> str:
+    """The models of each category in each split, and their views."""
+    splits = [*SPLITS, UNUSED] if UNUSED in store.splits else SPLITS
+    models = collections.Counter(zip(store.categories, store.splits, strict=True))
+    views: collections.Counter[str] = collections.Counter()
+    for category, count in zip(store.categories, store.view_counts.tolist(), strict=True):
+        views[category] += count
+    counts = {
+        name: [*(models[name, split] for split in splits), views[name]] for name in sorted(views)
+    }
+    rows = [[name, *map(str, row)] for name, row in counts.items()]
+    totals = (str(sum(column)) for column in zip(*counts.values(), strict=True))
+    return format_rows([["category", *splits, "views"], *rows, ["all", *totals]])
+
+
+def format_problems(problems: Sequence[Problem], listed_in: Path) -> str:
+    """How many there were of each outcome, and the first few of each."""
+    lines = []
+    for outcome in ("skipped", UNUSED, "kept"):
+        if alike := [problem for problem in problems if problem.outcome == outcome]:
+            models = len({problem[:2] for problem in alike})
+            lines.append(f"Reported and {outcome}: {models} (all are in {listed_in})")
+            lines += [f"  {p.category}/{p.id}: {p.reason}" for p in alike[:_SHOWN_PROBLEMS]]
+    return "\n".join(lines)
+
+
+def write_problems(path: Path, problems: Sequence[Problem]) -> None:
+    """As CSV. With none, an earlier list is removed."""
+    if problems:
+        write_csv(path, Problem._fields, (map(as_text, problem) for problem in problems))
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,131 @@
+"""A process for each core, in which a file that crashes or hangs its parser harms nothing else.
+
+Each process is served by one thread of the parent, so a crash is laid at the right file's door.
+"""
+
+import contextlib
+import errno
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing.pool import ThreadPool
+from typing import Any, Self, TypeVar
+
+from ssl_net.errors import UserError
+from ssl_net.machine import core_count
+
+MOST_SECONDS = 900
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Unusable(Exception):
+    """A call failed because of the files that it read. The message says how."""
+
+
+class Workers:
+    """`map` runs a function on a thread for each core, and there `call` reaches its process."""
+
+    def __init__(self) -> None:
+        self._processes: dict[int, subprocess.Popen] = {}
+        self._starting, self._closed = threading.Lock(), False
+        self._threads = ThreadPool(core_count())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.terminate()
+        with self._starting:
+            self._closed = True
+            for process in list(self._processes.values()):
+                process.kill()
+        self._threads.join()
+        for process in self._processes.values():
+            _end(process)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """The results as they come, in any order."""
+        return self._threads.imap_unordered(function, items)
+
+    def call(self, function: Callable[[], Result]) -> Result:
+        """Runs a function, which must pickle, in this thread's process.
+
+        Raises:
+            Unusable: It failed, took too long, or crashed twice. Once may not be its own fault.
+        """
+        for _ in range(2):
+            process: Any = self._process()
+            try:
+                _send(process.stdin, (function, MOST_SECONDS))
+                result = pickle.load(process.stdout)
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                if _end(self._processes.pop(threading.get_ident())) == -signal.SIGALRM:
+                    raise Unusable(f"it took over the limit of {MOST_SECONDS} seconds") from None
+            else:
+                if isinstance(result, Exception):
+                    raise result
+                return result
+        raise Unusable("reading it crashed or ran out of memory; copy or export it again")
+
+    def _process(self) -> subprocess.Popen:
+        if process := self._processes.get(threading.get_ident()):
+            return process
+        # The cores are all taken, so NumPy must not start threads of its own.
+        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        with self._starting:
+            if self._closed:
+                raise UserError("the work was stopped")
+            started: Any = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**os.environ, **settings},
+                process_group=0,  # Ctrl-C is for the parent to report.
+            )
+            self._processes[threading.get_ident()] = started
+        if not started.stdout.read(1):
+            raise UserError("a worker process did not start; is there enough memory?")
+        return started
+
+
+def _send(pipe: Any, content: object) -> None:
+    pickle.dump(content, pipe)
+    pipe.flush()
+
+
+def _end(process: subprocess.Popen) -> int:
+    with contextlib.suppress(BrokenPipeError), process:
+        pass
+    return process.wait()
+
+
+def _serve() -> None:
+    """A worker's life. It ends with the parent's, however that ends, since the pipes then close."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What a library prints must not get into them.
+    os.write(replies.fileno(), b"\n")
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        function, seconds = pickle.load(requests)
+        signal.alarm(seconds)
+        result = _outcome(function)
+        signal.alarm(0)
+        _send(replies, result)
+
+
+def _outcome(function: Callable[[], object]) -> object:
+    try:
+        return function()
+    except OSError as error:
+        return error if error.errno in FULL_DISK else Unusable(str(error))
+    except UserError as error:
+        return Unusable(str(error))
+    except Exception as error:  # One odd model must not end hours of work.
+        return Unusable(f"{type(error).__name__}: {error}")

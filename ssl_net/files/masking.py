@@ -1,0 +1,40 @@
+"""Cuts an object out of its picture. Pictures are uint8 RGBA (H, W, 4) with straight alpha."""
+
+import numpy as np
+from PIL import Image
+
+
+def silhouettes_of(pictures: np.ndarray) -> np.ndarray:
+    """Where pictures (..., H, W, 4) are more opaque than not, as booleans (..., H, W)."""
+    return pictures[..., 3] > 127
+
+
+def mask_on_white(pictures: np.ndarray, below: int = 240) -> np.ndarray:
+    """Booleans (..., H, W): where some channel is darker. White parts of the object are lost."""
+    return np.minimum(np.minimum(pictures[..., 0], pictures[..., 1]), pictures[..., 2]) < below
+
+
+def masked(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The picture, transparent black outside a mask of booleans (H, W)."""
+    # Each pixel as one number, which is many times faster than four.
+    return (np.ascontiguousarray(picture).view(np.uint32) * mask[..., None]).view(np.uint8)
+
+
+def resized_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
+    """A mask of booleans, stretched to (height, width)."""
+    return np.asarray(Image.fromarray(mask).resize((width, height), Image.Resampling.NEAREST))
+
+
+def framed(
+    picture: np.ndarray, box: tuple[int, int, int, int], longer_side: int, size: int
+) -> np.ndarray:
+    """Crops to a box, scales its longer side, and centres it on a transparent (size, size, 4).
+
+    The box is left, top, right and bottom, and does not include the last two.
+    """
+    crop = Image.fromarray(picture).crop(box)
+    width, height = (max(1, round(side * longer_side / max(crop.size))) for side in crop.size)
+    frame = Image.new("RGBA", (size, size))
+    scaled = crop.resize((width, height), Image.Resampling.BILINEAR)
+    frame.paste(scaled, ((size - width) // 2, (size - height) // 2))
+    return np.asarray(frame)

@@ -1,0 +1,85 @@
+"""Whether a cloud, projected into its views, lands on their silhouettes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ssl_net.geometry import camera
+
+LEAST_INSIDE, MOST_BOX_ERROR = 0.93, 2.5
+
+
+class Fit(NamedTuple):
+    """How one cloud lies over a model's views."""
+
+    inside: float  # The share of points on the silhouette grown by a pixel: a mean over views.
+    box_error: float  # In pixels, on the worst side of the bounding box: a median over views.
+
+    @property
+    def misfit(self) -> float:
+        """Both errors in one figure to rank by, each as a share of what is allowed."""
+        return (1 - self.inside) / (1 - LEAST_INSIDE) + self.box_error / MOST_BOX_ERROR
+
+    def passes(self, has_holes: bool) -> bool:
+        """`has_holes` is for silhouettes that lack pale parts, where only the box can be judged."""
+        return self.box_error <= MOST_BOX_ERROR and (has_holes or self.inside >= LEAST_INSIDE)
+
+    def __str__(self) -> str:
+        return f"{self.inside:.0%} of the points inside, the box {self.box_error:.1f} px off"
+
+
+class Outlines:
+    """A model's silhouettes, to hold clouds against.
+
+    Args:
+        silhouettes: Booleans (V, 137, 137).
+        rotations: (V, 3, 3).
+        translations: (V, 3).
+        cores: Like the silhouettes: what is surely object, where those may hold specks too. The
+            true box then lies anywhere between the two.
+    """
+
+    def __init__(
+        self,
+        silhouettes: np.ndarray,
+        rotations: np.ndarray,
+        translations: np.ndarray,
+        cores: np.ndarray | None = None,
+    ) -> None:
+        self._poses = rotations.astype(np.float32), translations.astype(np.float32)
+        padded = np.pad(silhouettes, ((0, 0), (1, 1), (1, 1)))
+        taller = padded[:, :-2] | padded[:, 1:-1] | padded[:, 2:]
+        self._grown = taller[..., :-2] | taller[..., 1:-1] | taller[..., 2:]
+        self._widest = _margins(silhouettes)
+        self._narrowest = self._widest if cores is None else _margins(cores)
+
+    def place(self, cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where a cloud (n, 3) falls.
+
+        Returns:
+            (u, v) (V, 2, n), clipped to the picture; whether each point is in the picture (V, n);
+            and whether it is on the grown silhouette (V, n).
+        """
+        size = camera.VIEW_SIZE
+        with np.errstate(all="ignore"):  # A cloud in the wrong units can touch the camera.
+            exact = camera.project(cloud.astype(np.float32), *self._poses).swapaxes(1, 2)
+        pixels = np.fmin(np.fmax(exact, 0), size - 1e-3)
+        shown = (pixels == exact).all(axis=1)
+        columns, rows = pixels.astype(np.int32).swapaxes(0, 1)
+        views = np.arange(len(rows), dtype=np.int32)[:, None]
+        return pixels, shown, shown & self._grown.take((views * size + rows) * size + columns)
+
+    def fit(self, cloud: np.ndarray) -> Fit:
+        """Of a cloud (n, 3). Points beyond a picture's edge are neither inside nor outside."""
+        pixels, shown, inside = self.place(cloud)
+        shares = inside.sum(axis=1) / np.maximum(shown.sum(axis=1), 1)
+        margins = np.hstack([pixels.min(axis=2), camera.VIEW_SIZE - pixels.max(axis=2)])
+        errors = np.maximum(self._widest - margins, margins - self._narrowest).clip(min=0)
+        return Fit(float(shares.mean()), float(np.median(errors.max(axis=1))))
+
+
+def _margins(masks: np.ndarray) -> np.ndarray:
+    """(V, 4): the empty pixels left of, above, right of and below masks (V, 137, 137)."""
+    covered = np.stack([masks.any(axis=1), masks.any(axis=2)], axis=1)
+    covered = np.hstack([covered, covered[..., ::-1]])
+    return np.where(covered.any(axis=2), covered.argmax(axis=2), camera.VIEW_SIZE)

@@ -1,0 +1,119 @@
+"""The contact sheet of a data set: views, each beside itself with the model's points over it."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ssl_net.data.frame_check import Trial
+from ssl_net.data.store import PIX3D, Store
+from ssl_net.files.atomic import replacing
+from ssl_net.files.masking import silhouettes_of
+from ssl_net.files.pictures import decode_pngs
+from ssl_net.geometry.alignment import Outlines
+from ssl_net.geometry.camera import VIEW_SIZE
+
+_MOST_TILES, _MOST_REPORTED, _TILES_PER_ROW = 30, 10, 5
+_SHOWN_POINTS = 700
+# In a view's pixels, each of which is drawn at `_ZOOM` times its size.
+_GAP, _LABEL, _TITLE, _ZOOM = 8, 16, 38, 1.25
+_BACKGROUND = 232
+_INSIDE, _OUTSIDE = "#1565e0", "#e8261c"
+
+
+class Tile(NamedTuple):
+    """An RGBA view (137, 137, 4), its R (3, 3) and t (3,), and the cloud (n, 3) to project."""
+
+    label: str
+    is_reported: bool
+    picture: np.ndarray
+    rotation: np.ndarray
+    translation: np.ndarray
+    cloud: np.ndarray
+
+
+def tiles_of_store(store: Store) -> list[Tile]:
+    """The first view of some reported models, then of others, the categories in turn."""
+    names = {
+        (problem.category, problem.id)
+        for problem in store.problems()
+        if problem.outcome != "skipped"
+    }
+    reported: list[int] = []
+    by_category: dict[str, list[int]] = {}
+    for model, name in enumerate(zip(store.categories, store.ids, strict=True)):
+        (reported if name in names else by_category.setdefault(name[0], [])).append(model)
+    rng = np.random.default_rng(0)
+    turns = itertools.zip_longest(*(rng.permutation(models) for models in by_category.values()))
+    others = (model for turn in turns for model in turn if model is not None)
+    chosen = itertools.chain(reported[:_MOST_REPORTED], others, reported[_MOST_REPORTED:])
+
+    models = np.array(list(itertools.islice(chosen, _MOST_TILES)))
+    views = store.first_views[models]
+    # A photograph's crop has no camera to project with.
+    clouds = store.clouds(models)[:, : 0 if store.source == PIX3D else None]
+    scenes = zip(models, store.pictures(views), *store.poses(views), clouds, strict=True)
+    return [
+        Tile(
+            f"{store.splits[model]}: {store.categories[model]}/{store.ids[model]}",
+            model in reported,
+            *scene,
+        )
+        for model, *scene in scenes
+    ]
+
+
+def tiles_of_trials(trials: Sequence[Trial]) -> list[Tile]:
+    """The first view of each model that a source's frame was judged on."""
+    return [
+        Tile(
+            "/".join(name),
+            bool(draft.fit and not draft.fit.passes(draft.on_white)),
+            decode_pngs(draft.views.pngs[:1], VIEW_SIZE)[0],
+            draft.views.rotations[0],
+            draft.views.translations[0],
+            draft.surface,
+        )
+        for name, draft, _ in trials[:: math.ceil(len(trials) / _MOST_TILES)]
+    ]
+
+
+def write_contact_sheet(path: Path, tiles: Sequence[Tile], title: str) -> None:
+    """As a PNG file. All is drawn in one pair of axes, since sixty would take seconds."""
+    across, down = 2 * VIEW_SIZE + _GAP, VIEW_SIZE + _LABEL + _GAP
+    width = _TILES_PER_ROW * across + _GAP
+    height = math.ceil(len(tiles) / _TILES_PER_ROW) * down + _TITLE
+    figure = Figure(figsize=(width * _ZOOM / 100, height * _ZOOM / 100), dpi=100)
+    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    legend = "Blue points lie on the silhouette, red ones beside it. A red name was reported."
+    axes.text(_GAP, 5, f"{title}\n{legend}", va="top", fontsize=10, parse_math=False)
+
+    canvas = np.full((height, width, 3), 255, np.uint8)
+    for number, tile in enumerate(tiles):
+        row, column = divmod(number, _TILES_PER_ROW)
+        left, top = _GAP + column * across, _TITLE + _LABEL + row * down
+        alpha = tile.picture[..., 3:] / 255
+        shown = alpha * tile.picture[..., :3] + (1 - alpha) * _BACKGROUND
+        pair = np.hstack([shown, (shown + _BACKGROUND) / 2])
+        canvas[top : top + VIEW_SIZE, left : left + 2 * VIEW_SIZE] = pair
+
+        outlines = Outlines(
+            silhouettes_of(tile.picture)[None], tile.rotation[None], tile.translation[None]
+        )
+        ((u, v),), (is_shown,), (is_inside,) = outlines.place(tile.cloud[:_SHOWN_POINTS])
+        for points, colour in ((is_inside, _INSIDE), (is_shown & ~is_inside, _OUTSIDE)):
+            axes.plot(left + VIEW_SIZE + u[points], top + v[points], ".", ms=2.6, mew=0, c=colour)
+        label = tile.label if len(tile.label) <= 50 else f"{tile.label[:49]}…"
+        colour = _OUTSIDE if tile.is_reported else "black"
+        axes.text(left, top - 4, label, fontsize=8, color=colour, parse_math=False)
+    axes.imshow(canvas, extent=(0, width, height, 0), interpolation="bilinear")
+    axes.set(xlim=(0, width), ylim=(height, 0))
+
+    # A name in a script that the font lacks is drawn as boxes, with a warning for each letter.
+    with replacing(path) as scratch, warnings.catch_warnings(action="ignore"):
+        figure.savefig(scratch, format="png", pil_kwargs={"compress_level": 1})
