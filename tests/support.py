@@ -42,3 +42,16 @@ def prepared(*flags):
 
 def problems_of(store):
     return {problem.id: problem.reason for problem in store.problems()}
+
+
+def record(name, run_dir="run"):
+    from ssl_net.runs.phase_folder import PhaseFolder
+
+    return PhaseFolder(Path(run_dir), name).read()
+
+
+def trained_model(run_dir="run"):
+    from ssl_net.runs.chain import load_trained
+    from ssl_net.runs.run_folder import require_run
+
+    return load_trained(Path(run_dir), require_run(Path(run_dir)))

@@ -14,6 +14,7 @@ from support import TINY_SCHEDULE, contents, refusal, ssl_net
 from ssl_net import seeds
 from ssl_net.evaluation import protocol, report
 from ssl_net.evaluation.branches import silhouette_overlaps
+from ssl_net.evaluation.journal import Journal
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.networks.model import SSLNet
 from ssl_net.presets import QUICK
@@ -117,3 +118,26 @@ def test_names_stay_text_in_the_csv():
 def test_an_untrained_silhouette_branch_does_not_look_alive(store):
     overlaps = silhouette_overlaps(SSLNet(QUICK.architecture), store, "val")
     assert overlaps["recovered, predicted pose"] < overlaps["mean training silhouette"] < 0.6
+
+
+def test_an_interrupted_evaluation_goes_on_where_it_stopped(trained, monkeypatch):
+    command = ("evaluate", f"--run_dir={trained}", "--batch_size=8")
+    ssl_net(*command, "--out=unbroken")
+    add, added = Journal.add, []
+
+    def interrupted_once(self, batch):
+        add(self, batch)
+        added.append(len(batch["cd"]))
+        if len(added) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Journal, "add", interrupted_once)
+    with pytest.raises(SystemExit, match="130"):
+        ssl_net(*command, "--out=resumed")
+    shutil.copytree("resumed", "reseeded")
+    ssl_net(*command, "--out=resumed")
+    assert added == [8, 8, 8, 2]
+    assert contents("resumed") == contents("unbroken")
+    assert not list(Path("resumed").glob(".*"))
+    ssl_net(*command, "--out=reseeded", "--seed=1")
+    assert sum(added[4:]) == 26

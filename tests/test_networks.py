@@ -5,8 +5,9 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
+from benchmarks.plain_keras import plain_layers
 from ssl_net.networks.model import SSLNet
-from ssl_net.networks.normalized_dense import NormalizedDense
+from ssl_net.networks.pointwise_dense import PointwiseDense
 from ssl_net.networks.pose_layer import move, rotations_from
 from ssl_net.presets import PAPER, QUICK
 from ssl_net.runs import checkpoints
@@ -105,16 +106,30 @@ def test_the_point_encoder_reads_every_point_in_any_order(paper):
 
 
 @pytest.mark.parametrize("training", [False, True])
-def test_the_pooling_layer_is_dense_norm_relu_and_max(training):
-    rng = np.random.default_rng(0)
-    points = rng.normal(size=(2, 9, 3)).astype(np.float32)
-    layer = NormalizedDense(8, pools=True)
-    layer(points)
-    for variable in layer.variables:
-        variable.assign(rng.uniform(0 if "variance" in variable.name else -1, 1, variable.shape))
-    rows = layer.norm(layer.dense(points.reshape(18, 3)), training=training)
-    plain = np.maximum(rows, 0).reshape(2, 9, 8).max(axis=1)
-    assert_allclose(layer(points, training=training), plain, atol=1e-5)
+@pytest.mark.parametrize("pools", [False, True])
+def test_a_pointwise_layer_is_dense_norm_relu_and_max(training, pools):
+    def values_gradients_and_statistics():
+        rng = np.random.default_rng(0)
+        points = tf.constant(rng.normal(1.4, 0.2, size=(2, 50, 3)), tf.float32)
+        layer = PointwiseDense(8, pools)
+        layer(points)
+        for variable in layer.variables:
+            low = 0 if "variance" in variable.name else -1
+            variable.assign(rng.uniform(low, 1, variable.shape))
+        with tf.GradientTape() as tape:
+            tape.watch(points)
+            outputs = layer(points, training=training)
+            total = tf.reduce_sum(outputs * rng.normal(size=outputs.shape))
+        return (
+            outputs,
+            *tape.gradient(total, [points, *layer.trainable_variables]),
+            *layer.variables,
+        )
+
+    with plain_layers():
+        expected = values_gradients_and_statistics()
+    for ours, plain in zip(values_gradients_and_statistics(), expected, strict=True):
+        assert_allclose(ours, plain, atol=2e-4 * np.abs(plain).max())
 
 
 def test_equations_4_and_7():

@@ -1,5 +1,6 @@
 import dataclasses
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -14,6 +15,7 @@ from ssl_net.training import losses
 from ssl_net.training.diagnostics import gradient_norms, overfit
 from ssl_net.training.learner import Learner
 from ssl_net.training.objectives import OBJECTIVES
+from ssl_net.training.optimizer import FusedAdam, learning_rate
 
 PHASES = {phase.name: phase for phase in adjusted(QUICK, {"batch_size": 4}).phases}
 SHOULD_LEARN = {
@@ -100,3 +102,14 @@ def test_weight_decay_acts_at_the_papers_rate(model, batch):
     before = model.image_encoder.dense.kernel.numpy()
     learner.step(batch._replace(has_cloud=tf.zeros(4, tf.bool)))
     assert np.mean(np.abs(model.image_encoder.dense.kernel.numpy()) < np.abs(before)) > 0.99
+
+
+def test_the_fused_update_is_keras_adam():
+    results = []
+    for kind in (FusedAdam, keras.optimizers.Adam):
+        optimizer, weight = kind(learning_rate(PHASES["joint"], 50)), keras.Variable(tf.zeros(99))
+        for gradient in np.random.default_rng(0).normal(size=(20, 99)) * np.logspace(-9, 2, 99):
+            optimizer.apply([tf.constant(gradient, tf.float32)], [weight])
+        results.append([weight, *optimizer.variables])
+    for ours, expected in zip(*results, strict=True):
+        assert_allclose(ours, expected, rtol=1e-3)

@@ -1,16 +1,17 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from support import TINY_SCHEDULE, contents, cut_in_half, refusal, ssl_net
+from support import TINY_SCHEDULE, contents, record, refusal, ssl_net, trained_model
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from ssl_net.runs import run_folder
-from ssl_net.runs.chain import load_trained
+from benchmarks.kills import differences, steps_logged
 from ssl_net.runs.phase_folder import PhaseFolder
+from ssl_net.training import forecast
 from ssl_net.training.validation import Validator
 
 TRAIN = ("train", "--run_dir=run", *TINY_SCHEDULE)
@@ -29,14 +30,6 @@ class Pooled(keras.layers.Layer):
 
 def start(data, *flags):
     return (*TRAIN, f"--data={data}", "--preset=quick", *flags)
-
-
-def record(name, run_dir="run"):
-    return PhaseFolder(Path(run_dir), name).read()
-
-
-def trained_model(run_dir="run"):
-    return load_trained(Path(run_dir), run_folder.require_run(Path(run_dir)))
 
 
 def test_the_run_records_how_it_was_made(run, store):
@@ -102,39 +95,12 @@ def test_a_phase_retrained_behind_the_runs_back_makes_later_ones_stale(run):
         assert "stage 2 of run is stale" in refusal(*command)
 
 
-def test_an_interrupted_phase_resumes_to_the_same_weights(data, monkeypatch):
-    command = start(data, "--stage=1", "--set=point_autoencoder.validate_every=2", "--steps=6")
-    ssl_net(*command, "--run_dir=unbroken")
-
-    validate, calls = Validator.run, []
-
-    def interrupted_once(self):
-        calls.append(self)
-        if len(calls) == 2:
-            raise KeyboardInterrupt
-        return validate(self)
-
-    monkeypatch.setattr(Validator, "run", interrupted_once)
-    with pytest.raises(SystemExit, match="130"):
-        ssl_net(*command)
-    assert (record("point_autoencoder").step, record("point_autoencoder").done) == (2, False)
-    ssl_net(*command)
-    assert len(calls) == 2 + 2 + 1, "steps 4 and 6, and the second phase"
-    resumed, unbroken = (
-        tf.train.load_checkpoint(f"{name}/phases/point_autoencoder/step-6")
-        for name in ("run", "unbroken")
-    )
-    names = [name for name in unbroken.get_variable_to_shape_map() if "VARIABLE_VALUE" in name]
-    assert {name.split("/")[0] for name in names} == {"point_encoder", "point_decoder", "optimizer"}
-    assert all(np.array_equal(resumed.get_tensor(n), unbroken.get_tensor(n)) for n in names)
-
-
 def test_the_best_checkpoint_is_chosen_on_validation_data(run, monkeypatch):
     validate, scores, kernels = Validator.run, iter([3.0, 1.0, 2.0]), []
     save = PhaseFolder.save
 
-    def scripted(self):
-        figures, *shown = validate(self)
+    def scripted(self, stop):
+        figures, *shown = validate(self, stop)
         return {**figures, "cd": next(scores)}, *shown
 
     def watched(self, record, model, optimizer):
@@ -176,25 +142,6 @@ def test_another_seed_adopts_nothing(data, trained):
     assert "stage 1 of run is not finished" in refusal(*command)
 
 
-def test_a_loss_that_turns_nan_saves_nothing(run):
-    shutil.rmtree(run / "phases" / "joint")
-    before = contents(run / "phases")
-    flags = ("--set=joint.learning_rate=1e30", "--set=joint.steps=9")
-    assert "not finite" in refusal(*TRAIN, "--stage=3", *flags)
-    assert contents(run / "phases") == before
-
-
-@pytest.mark.parametrize("name", ["phase.json", "step-2.index", "step-2.data-00000-of-00001"])
-def test_a_cut_off_file_in_the_run_is_refused(run, name):
-    cut_in_half(run / "phases" / "point_autoencoder" / name)
-    assert "point_autoencoder" in refusal("evaluate", "--run_dir=run")
-
-
-def test_a_second_trainer_is_refused(run):
-    with run_folder.locked(run):
-        assert "another process" in refusal(*TRAIN)
-
-
 def test_tensorboard_gets_every_term_pictures_and_clouds(trained):
     events = EventAccumulator(str(trained / "logs" / "joint")).Reload()
     terms = ["loss", "chamfer", "silhouette", "rotation", "translation"]
@@ -203,3 +150,74 @@ def test_tensorboard_gets_every_term_pictures_and_clouds(trained):
     assert expected <= events.PluginTagToContent("scalars").keys()
     assert events.PluginTagToContent("images")
     assert events.PluginTagToContent("mesh")
+
+
+def test_a_finished_run_can_be_given_more_steps(run):
+    more = (*TRAIN, "--stage=2", "--set=cloud_to_silhouette.steps=5")
+    assert "--extend" in refusal(*more)
+    assert "needs more" in refusal(*TRAIN, "--extend", "--set=joint.steps=1")
+    assert "pose_weight" in refusal(*TRAIN, "--extend", "--set=joint.pose_weight=7")
+
+    joint, pose = contents(run / "phases" / "joint"), record("pose")
+    ssl_net(*more, "--extend")
+    longer = record("cloud_to_silhouette")
+    assert (longer.step, longer.done, longer.extended_at) == (5, True, [2])
+    assert steps_logged(run / "logs" / "cloud_to_silhouette")["validation/loss"] == [2, 5]
+    assert record("pose") == pose, "it does not use E_P^2"
+    assert contents(run / "replaced" / "1" / "phases" / "joint") == joint
+    ssl_net(*TRAIN, "--stage=3")
+    assert trained_model().stage == 3
+
+
+def test_a_run_is_fine_tuned_on_other_data(run, capsys):
+    ssl_net("prepare", "--procedural=3", "--views=1", "--out=other.h5")
+    source = trained_model().model.get_weights()
+    flags = ("train", "--data=other.h5", "--run_dir=tuned", *TINY_SCHEDULE, "--learning_rate=1e-7")
+    assert "another model's" in refusal(*flags, "--init_from=run", "--preset=small")
+    ssl_net(*flags, "--init_from=run", "--stage=3")
+    shutil.rmtree(run)
+
+    tuned = trained_model("tuned")
+    assert [each.phase.name for each in tuned.records] == ["pose", "joint"]
+    assert "fine-tuned from run (preset quick" in tuned.describe()
+    moves = [
+        np.abs(variable - before).max()
+        for variable, before in zip(tuned.model.weights, source, strict=True)
+        if variable.trainable
+    ]
+    assert 0 < max(moves) < 1e-5
+    capsys.readouterr()
+    ssl_net(*flags)
+    assert capsys.readouterr().out.count("already done") == 2
+    assert "from stage 3 on" in refusal(*flags, "--stage=1")
+    assert "from stage 3 on" in refusal("evaluate", "--stage=2")
+
+
+def test_a_run_says_its_length_and_the_trial_changes_nothing(data, monkeypatch, capsys):
+    command = start(data, "--stage=1")
+    ssl_net(*command, "--run_dir=untried")
+    assert "Length" not in capsys.readouterr().out
+    monkeypatch.setattr(forecast, "_FEWEST_STEPS", 2)
+    monkeypatch.setattr(forecast, "_MOST_TRIAL_STEPS", 1)
+    ssl_net(*command)
+    assert re.search(r"Length: about 0:00:0\d \(point_autoencoder", capsys.readouterr().out)
+    assert differences(Path("run"), Path("untried")) == []
+
+
+def test_a_profile_traces_the_steps(run):
+    shutil.rmtree(run / "phases" / "joint")
+    ssl_net(*TRAIN, "--stage=3", "--set=joint.steps=5", "--profile")
+    (trace,) = run.glob("logs/joint/plugins/profile/*/*.xplane.pb")
+    assert b"SslNetNearestNeighbors" in trace.read_bytes()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_of_each_format_predicts_what_it_did(version):
+    folder = Path(__file__).parent / "runs" / f"version-{version}"
+    assert json.loads((folder / "run.json").read_text())["version"] == version
+    chain = trained_model(folder)
+    assert chain.stage == 3
+    points, *pose = chain.model(np.random.default_rng(0).random((2, 128, 128, 3), np.float32))
+    with np.load(folder / "predicted.npz") as before:
+        for found, name in zip([points[:, ::32], *pose], before.files, strict=True):
+            np.testing.assert_allclose(found, before[name], atol=1e-6, rtol=1e-5)

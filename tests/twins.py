@@ -1,4 +1,4 @@
-"""Slow, plain float64 versions of the ops and the metric for one pair of clouds; and test clouds."""
+"""Slow, plain float64 versions of the ops and the metric for one pair, and clouds to try."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import ssl_net
-from ssl_net.commands import build, evaluate, inspect, prepare, tensorboard, train
+from ssl_net.commands import build, distance, doctor, evaluate, inspect, prepare, tensorboard, train
 from ssl_net.commands.runner import Command, run_command
 
 COMMANDS: dict[str, Command] = {
@@ -13,7 +13,9 @@ COMMANDS: dict[str, Command] = {
     "train": Command(train.__doc__, train.define, train.run),
     "evaluate": Command(evaluate.__doc__, evaluate.define, evaluate.run),
     "tensorboard": Command(tensorboard.__doc__, tensorboard.define, tensorboard.run),
+    "distance": Command(distance.__doc__, distance.define, distance.run, ("A", "B")),
     "build": Command(build.__doc__, build.define, build.run),
+    "doctor": Command(doctor.__doc__, doctor.define, doctor.run),
 }
 
 

@@ -1,6 +1,7 @@
 """What every command and script shares: flags, help, errors as one line, and a quiet start."""
 
 import os
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
@@ -8,9 +9,10 @@ from typing import NamedTuple
 
 from absl import flags
 
-from ssl_net.errors import UserError
+from ssl_net.errors import Stopped, UserError
 
-_INTERRUPTED = 130
+# Shells report an end by a signal as this plus its number.
+_SIGNALLED = 128
 
 
 class Command(NamedTuple):
@@ -39,9 +41,9 @@ def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
         command.run(values, *operands)
     except (UserError, flags.Error, OSError) as error:
         sys.exit(f"{name}: {' '.join(str(error).splitlines())}")
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print(f"{name}: interrupted", file=sys.stderr)
-        sys.exit(_INTERRUPTED)
+        sys.exit(_SIGNALLED + (stop.signal if isinstance(stop, Stopped) else signal.SIGINT))
 
 
 def _flag_help(values: flags.FlagValues) -> str:

@@ -16,7 +16,7 @@ from absl import flags
 from ssl_net import presets
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import read_run
+from ssl_net.runs.run_folder import read_run, require_run
 from ssl_net.settings import STAGES, Phase, Preset
 
 _PARSERS: dict[Any, Callable[[str], Any]] = {
@@ -42,7 +42,12 @@ def define(values: flags.FlagValues) -> None:
     text("run_dir", None, "The run folder. (default: runs/<data>-<preset>)")
     text("preset", None, f"One of {names}. (default: paper on ShapeNet, else small)")
     number("seed", None, "Of the first weights and the batches. (default: 0)")
-    text("init_from", None, "Another run, whose matching phases are adopted instead of trained.")
+    text(
+        "init_from",
+        None,
+        "Another run. On the same data, its matching phases are adopted instead of trained; "
+        "on other data, its weights are fine-tuned.",
+    )
     text("image_encoder", None, "module:Class of a Keras layer to replace E_I^2's convolutions.")
     number("steps", None, "The length of each phase, in place of the preset's.", lower_bound=1)
     number("batch_size", None, "For each phase, in place of the preset's.", lower_bound=1)
@@ -55,57 +60,74 @@ def define(values: flags.FlagValues) -> None:
         f"PHASE.SETTING=VALUE, as often as needed. The settings: {', '.join(_SETTABLE)}.",
         flag_values=values,
     )
-    flags.DEFINE_bool(
-        "restart",
-        False,
-        "Move this stage and later ones to <run_dir>/replaced, and train it anew.",
-        flag_values=values,
+    switch = functools.partial(flags.DEFINE_bool, flag_values=values)
+    switch(
+        "restart", False, "Move this stage and later ones to <run_dir>/replaced, and train anew."
     )
+    switch("extend", False, "Go on with the phases that --steps or --set now makes longer.")
+    precisions = ["float32", "mixed_bfloat16"]
+    by_device = "Of the convolutions. (default: bfloat16 if the device has it)"
+    flags.DEFINE_enum("precision", None, precisions, by_device, flag_values=values)
+    switch("xla", None, "Compile each step; --noxla does not. (default: on a single GPU)")
+    switch("profile", False, "Trace five steps of each phase, for TensorBoard's Profile tab.")
 
 
 def run(values: flags.FlagValues) -> None:
-    run_dir = _run_dir(values)
-    recorded = read_run(run_dir)
+    init_from = Path(values.init_from).expanduser() if values.init_from else None
     chosen: dict[str, Any] = {"data": None, "preset": None, "seed": 0, "image_encoder": ""}
-    if recorded:
+    if values.data:
+        chosen.update(_defaults_for(Path(values.data).expanduser(), init_from))
+    run_dir = _run_dir(values, chosen["preset"])
+    if recorded := read_run(run_dir):
         chosen.update(vars(recorded), image_encoder=recorded.architecture.image_encoder)
     chosen.update({name: values[name].value for name in values if values[name].present})
     if not chosen["data"]:
         raise UserError(f"{run_dir} holds no run yet, so give --data")
-    name = chosen["preset"] or _default_preset(chosen["data"])
-    preset = _adjusted_preset(presets.find_preset(name), values)
+    preset = _adjusted_preset(presets.find_preset(chosen["preset"]), values)
     sizes = dataclasses.replace(preset.architecture, image_encoder=chosen["image_encoder"])
 
     from ssl_net.data.store import Store
 
     with Store(Path(chosen["data"]).expanduser()) as store:
         start_tensorflow()
-        from ssl_net.training.stages import train
+        from ssl_net.training.cluster import Cluster
 
-        train(
+        # Workers must meet before TensorFlow runs anything.
+        cluster = Cluster()
+        from ssl_net.training.stages import Job, train
+
+        job = Job(
             dataclasses.replace(preset, architecture=sizes),
-            store,
             run_dir,
             stages=STAGES if values.stage == "all" else (int(values.stage),),
             seed=chosen["seed"],
-            init_from=Path(values.init_from).expanduser() if values.init_from else None,
+            init_from=init_from,
             restart=values.restart,
+            extend=values.extend,
+            precision=values.precision,
+            xla=values.xla,
+            profile=values.profile,
         )
+        train(job, store, cluster)
 
 
-def _run_dir(values: flags.FlagValues) -> Path:
+def _run_dir(values: flags.FlagValues, default_preset: str) -> Path:
     if values.run_dir:
         return Path(values.run_dir).expanduser()
     if not values.data:
         raise UserError("give --data to start a run, or --run_dir to go on with one")
-    return Path("runs", f"{Path(values.data).stem}-{values.preset or _default_preset(values.data)}")
+    return Path("runs", f"{Path(values.data).stem}-{values.preset or default_preset}")
 
 
-def _default_preset(data: str) -> str:
+def _defaults_for(data: Path, init_from: Path | None) -> dict[str, str]:
+    """A new run's model: the one that it fine-tunes, if any."""
     from ssl_net.data.store import Store
 
-    with Store(Path(data).expanduser()) as store:
-        return "paper" if store.is_shapenet else "small"
+    source = require_run(init_from) if init_from else None
+    with Store(data) as store:
+        if source and source.fingerprint != store.fingerprint:
+            return {"preset": source.preset, "image_encoder": source.architecture.image_encoder}
+        return {"preset": "paper" if store.is_shapenet else "small"}
 
 
 def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:

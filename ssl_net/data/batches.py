@@ -1,6 +1,6 @@
 """The tf.data pipeline from a store to the networks' inputs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,16 +61,29 @@ def plain_batches(store: Store, views: np.ndarray, batch_size: int) -> Iterator[
 
 
 def training_batches(
-    store: Store, phase: Phase, seed: int, first_step: int, has_pictures: bool
+    store: Store,
+    phase: Phase,
+    seed: int,
+    first_step: int,
+    has_pictures: bool,
+    replicas: Sequence[int] = (0,),
+    replica_count: int = 1,
 ) -> tf.data.Dataset:
-    """The phase's global batches from `first_step` on. Each depends on its own step alone."""
-    order = TrainingOrder(store, phase, seed)
+    """For each step from `first_step` on, each of `replicas`' share of the global batch.
 
-    def read(step: int) -> Rows:
-        rows = _read(store, order.views_at(step), has_pictures)
+    An example depends on its step and its place in that batch alone.
+    """
+    order = TrainingOrder(store, phase, seed)
+    shares = np.array_split(np.arange(phase.batch_size), replica_count)
+
+    def read(index: int) -> Rows:
+        step, turn = divmod(index, len(replicas))
+        share = shares[replicas[turn]]
+        rows = _read(store, order.views_at(step)[share], has_pictures)
         rng = seeds.stream(seed, "changes", phase.name, step)
-        changes = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
-        rows["first_points"] = rng.integers(CLOUD_POINTS, size=phase.batch_size)
+        drawn = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
+        changes = augmentation.Changes(*(column[share] for column in drawn))
+        rows["first_points"] = rng.integers(CLOUD_POINTS, size=phase.batch_size)[share]
         if has_pictures:
             rows["clouds"], rows["rotations"], rows["translations"] = augmentation.change_scenes(
                 rows["clouds"], rows["rotations"], rows["translations"], changes
@@ -81,10 +94,10 @@ def training_batches(
         return rows
 
     changes_views = has_pictures and bool(phase.mirror or phase.recolour or phase.stretch)
-    return _pipeline(read, first_step, order.steps, changes_views)
+    return _pipeline(read, first_step * len(replicas), order.steps * len(replicas), changes_views)
 
 
-def checked(store: Store, batches: tf.data.Dataset) -> Iterator[Batch]:
+def checked(store: Store, batches: tf.data.Dataset) -> Generator[Batch, None, None]:
     """Iterates, and blames the store for a row that cannot be read or decoded."""
     try:
         yield from batches

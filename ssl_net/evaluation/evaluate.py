@@ -7,6 +7,7 @@ import numpy as np
 from ssl_net.data.batches import plain_batches
 from ssl_net.data.store import PIX3D, Store
 from ssl_net.evaluation import report
+from ssl_net.evaluation.journal import Journal
 from ssl_net.evaluation.scoring import Scores, score_floor, score_model
 from ssl_net.files.atomic import replacing, write_json
 from ssl_net.plots.results import Example, draw_results
@@ -21,7 +22,12 @@ def evaluate(chain: Chain, store: Store, split: str, out: Path, seed: int, batch
     out.mkdir(parents=True, exist_ok=True)
     has_pose = any("pose_layer" in record.phase.learns for record in chain.records)
     has_pose = has_pose and store.source != PIX3D
-    scores = score_model(chain.model, store, split, seed, batch_size, has_pose)
+    weights = [record.best_weights for record in chain.records]
+    journal = Journal(out, [chain.run.start, weights, store.fingerprint, split, seed])
+    try:
+        scores = score_model(chain.model, store, split, seed, batch_size, has_pose, journal)
+    finally:
+        journal.save()
     metrics = {
         "weights": chain.describe(),
         "data": store.describe(),
@@ -47,6 +53,7 @@ def evaluate(chain: Chain, store: Store, split: str, out: Path, seed: int, batch
         out / "cases.csv", scores, f"{source} on white" if store.on_white else source
     )
     write_json(out / "metrics.json", metrics)
+    journal.remove()
     return table
 
 

@@ -10,6 +10,7 @@ from ssl_net.data.batches import Batch, plain_batches
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.evaluation import protocol
+from ssl_net.evaluation.journal import Journal
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.networks.model import Prediction, SSLNet
 from ssl_net.progress import progress_bar
@@ -30,14 +31,14 @@ class Scores(NamedTuple):
 
 
 def predictions(
-    model: SSLNet, store: Store, views: np.ndarray, batch_size: int, label: str
+    model: SSLNet, store: Store, views: np.ndarray, batch_size: int, label: str, done: int = 0
 ) -> Iterator[tuple[Batch, Prediction]]:
-    """Each batch of the views with the model's answer, under a progress bar."""
+    """Each batch of the views after the first `done` with the model's answer, under a bar."""
     predict: Callable[[tf.Tensor], Prediction] = tf.function(
         model, autograph=False, reduce_retracing=True
     )
-    with progress_bar(label, len(views), "view") as bar:
-        for batch in plain_batches(store, views, batch_size):
+    with progress_bar(label, len(views), "view", done) as bar:
+        for batch in plain_batches(store, views[done:], batch_size):
             prediction = predict(batch.pictures)
             if not all(np.isfinite(part).all() for part in prediction):
                 raise UserError("the model predicts values that are not finite; train it again")
@@ -46,20 +47,26 @@ def predictions(
 
 
 def score_model(
-    model: SSLNet, store: Store, split: str, seed: int, batch_size: int, has_pose: bool
+    model: SSLNet,
+    store: Store,
+    split: str,
+    seed: int,
+    batch_size: int,
+    has_pose: bool,
+    journal: Journal,
 ) -> Scores:
     """CD, EMD and F-score of each view and, if the pose net is trained, its errors."""
     views = store.views_of(store.models_in(split))
-    rows = []
-    for batch, prediction in predictions(model, store, views, batch_size, f"score {split}"):
+    label = f"score {split}"
+    for batch, prediction in predictions(model, store, views, batch_size, label, journal.done):
         row = _score(prediction.points.numpy(), store, batch.views.numpy(), seed)
         if has_pose:
             row["rotation_degrees"] = degrees_between(prediction.rotations, batch.rotations)
             row["translation"] = np.linalg.norm(
                 prediction.translations - batch.translations, axis=1
             )
-        rows.append(row)
-    return Scores(store.names_of(views), protocol.join(rows))
+        journal.add(row)
+    return Scores(store.names_of(views), journal.columns())
 
 
 def score_floor(store: Store, split: str, seed: int) -> Scores:

@@ -84,6 +84,9 @@ class SSLNet(keras.Model):
         features = self.posed_encoder(move(*prediction), training=False)
         return self.silhouette_decoder(features)
 
-    def variables_of(self, networks: Iterable[str]) -> dict[str, list[keras.Variable]]:
-        """Every variable of the named networks, batch-norm statistics included."""
-        return {name: self.get_layer(name).variables for name in networks}
+    def variables_of(
+        self, networks: Iterable[str] | None = None
+    ) -> dict[str, list[keras.Variable]]:
+        """Every variable of the named networks, by default all, batch-norm statistics included."""
+        names = (network.name for network in self.layers) if networks is None else networks
+        return {name: self.get_layer(name).variables for name in names}

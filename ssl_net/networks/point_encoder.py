@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
-from ssl_net.networks.normalized_dense import NormalizedDense
+from ssl_net.networks.pointwise_dense import PointwiseDense
 
 
 class PointEncoder(keras.Model):
@@ -15,8 +15,8 @@ class PointEncoder(keras.Model):
         super().__init__(name=name)
         self.encoded_points = encoded_points
         self.pointwise = [
-            *map(NormalizedDense, widths[:-1]),
-            NormalizedDense(widths[-1], pools=True),
+            *map(PointwiseDense, widths[:-1]),
+            PointwiseDense(widths[-1], pools=True),
         ]
 
     def call(self, clouds: tf.Tensor, training: bool = False) -> tf.Tensor:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ssl_net.errors import UserError
 from ssl_net.networks.model import SSLNet
+from ssl_net.runs import checkpoints
 from ssl_net.runs.keys import phase_key
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.runs.run_folder import RunRecord
@@ -14,14 +15,17 @@ from ssl_net.settings import STAGES, Phase
 class Chain:
     """A model, and the finished phases whose best weights it holds."""
 
-    def __init__(self, run_dir: Path, run: RunRecord, precision: str = "float32") -> None:
-        self.run_dir, self.run = run_dir, run
-        self.model = SSLNet(run.architecture, run.seed, precision)
+    def __init__(self, run_dir: Path, run: RunRecord, model: SSLNet) -> None:
+        """`model` must be newly made."""
+        self.run_dir, self.run, self.model = run_dir, run, model
         self.records: list[PhaseRecord] = []
+        if run.start:
+            checkpoints.restore(run.start.checkpoint(run_dir), model.variables_of())
 
     def key_of(self, phase: Phase) -> str:
         """The key that `phase` has if it comes next."""
-        return phase_key(phase, self.model, self.run.seed, self.run.fingerprint, self.records)
+        origin = self.run.fingerprint + (self.run.start.digest if self.run.start else "")
+        return phase_key(phase, self.model, self.run.seed, origin, self.records)
 
     def append(self, record: PhaseRecord) -> None:
         """Loads a finished phase."""
@@ -76,15 +80,19 @@ class Chain:
 
     def describe(self) -> str:
         """The line that heads results from these weights."""
+        origin = f", fine-tuned from {self.run.start.weights}" if self.run.start else ""
         return (
             f"{self.run_dir} (preset {self.run.preset}, seed {self.run.seed}, "
             f"after stage {self.stage} of {STAGES[-1]}; digest {self.records[-1].best_weights})"
+            f"{origin}"
         )
 
 
 def load_trained(run_dir: Path, run: RunRecord, stage: int | None = None) -> Chain:
     """The float32 model after `stage`; by default, after the last finished one."""
-    chain = Chain(run_dir, run)
+    if run.start and stage and stage < run.start.stage:
+        raise UserError(f"{run_dir} is fine-tuned from stage {run.start.stage} on")
+    chain = Chain(run_dir, run, SSLNet(run.architecture, run.seed))
     for number in STAGES[:stage]:
         if not chain.load_stage(number):
             if stage is not None or not chain.records:

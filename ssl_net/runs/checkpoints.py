@@ -1,5 +1,6 @@
 """Saves and restores Keras variables through `tf.train.Checkpoint`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,23 +11,39 @@ from ssl_net.errors import UserError
 
 Groups = Mapping[str, Sequence[keras.Variable]]
 
+_DAMAGE = (tf.errors.OpError, AssertionError, ValueError, IndexError, RuntimeError)
+
 
 def save(prefix: Path, groups: Groups) -> None:
-    """Writes the named groups of variables."""
+    """Writes the named groups of variables through to the disk, or raises OSError."""
     try:
         _checkpoint(groups).write(str(prefix))
     except tf.errors.OpError as error:
-        raise UserError(f"cannot write the checkpoint {prefix}; is the disk full?") from error
+        raise OSError(f"cannot write {prefix}: {error.message.rpartition('; ')[2]}") from error
+    for path in prefix.parent.glob(f"{prefix.name}.*"):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+
+
+def is_whole(prefix: Path) -> bool:
+    """Whether every tensor can be read and has its checksum."""
+    try:
+        reader = tf.train.load_checkpoint(str(prefix))
+        for name in reader.get_variable_to_shape_map():
+            reader.get_tensor(name)
+    except _DAMAGE:
+        return False
+    return True
 
 
 def restore(prefix: Path, groups: Groups) -> None:
     """Fills every variable of the groups, or fails. Other groups in the file are left alone."""
     try:
         _checkpoint(groups).read(str(prefix)).expect_partial().assert_existing_objects_matched()
-    except (tf.errors.OpError, AssertionError, ValueError, IndexError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise UserError(
             f"the checkpoint {prefix} is missing, cut off or damaged; "
-            "copy it again, or train its stage with --restart"
+            "copy it again, or train its stage again, with --restart if no earlier save is whole"
         ) from error
 
 

@@ -12,10 +12,11 @@ from ssl_net.runs.phase_folder import PhaseRecord
 
 
 def phase_key(
-    phase: settings.Phase, model: SSLNet, seed: int, data: str, earlier: Sequence[PhaseRecord]
+    phase: settings.Phase, model: SSLNet, seed: int, origin: str, earlier: Sequence[PhaseRecord]
 ) -> str:
-    """Hashes all that shapes the phase's result, given the data's fingerprint and earlier phases.
+    """Hashes all that shapes the phase's result, given the earlier phases.
 
+    `origin` is the data's fingerprint, and then the digest of any weights that the run began with.
     Its parents are the phases that last trained the networks that it uses. Their weights count as
     well as their keys, since training twice need not give the same weights.
     """
@@ -27,7 +28,7 @@ def phase_key(
         if network in used
     }
     networks = {network: _describe(model, network) for network in used}
-    content = [settings.to_record(phase), seed, data, networks, parents]
+    content = [settings.to_record(phase), seed, origin, networks, parents]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""One phase's part of a run folder: its record, its best and latest checkpoints, and its logs."""
+"""One phase's part of a run folder: its records, the checkpoints that they name, and its logs."""
 
 import dataclasses
 import hashlib
@@ -16,6 +16,8 @@ from ssl_net.networks.model import SSLNet
 from ssl_net.runs import checkpoints
 from ssl_net.runs.records import read_record
 
+_LATEST, _PREVIOUS = "phase.json", "previous.json"
+
 
 @dataclasses.dataclass(frozen=True)
 class PhaseRecord:
@@ -26,25 +28,26 @@ class PhaseRecord:
     environment: dict[str, str]
     step: int = 0
     done: bool = False
+    owes_validation: bool = False  # It was stopped in the one that was due at `step`.
     seconds: float = 0.0
+    seconds_aside: float = 0.0  # The part spent on summaries, validation and saving.
+    extended_at: list[int] = dataclasses.field(default_factory=list)
     best_step: int = 0
     best_validation: dict[str, float] = dataclasses.field(default_factory=dict)
     best_weights: str = ""  # A digest, which enters the keys of the phases that build on them.
 
-    def after(
-        self, step: int, steps: int, figures: dict[str, float], criterion: str, seconds: float
+    def validated(
+        self, step: int, steps: int, figures: dict[str, float], criterion: str
     ) -> "PhaseRecord":
-        """The record once `step` of `steps` has been validated, `seconds` after this one."""
-        record = dataclasses.replace(
-            self, step=step, done=step == steps, seconds=round(self.seconds + seconds, 1)
-        )
+        """The record once `step` of `steps` has been validated."""
+        record = dataclasses.replace(self, step=step, done=step == steps, owes_validation=False)
         if self.best_step and self.best_validation[criterion] <= figures[criterion]:
             return record
         return dataclasses.replace(record, best_step=step, best_validation=figures)
 
 
 class PhaseFolder:
-    """`phases/<name>/` and `logs/<name>/`. A checkpoint counts once the record names it."""
+    """`phases/<name>/` and `logs/<name>/`. A checkpoint counts once a record names it."""
 
     def __init__(self, run_dir: Path, name: str) -> None:
         self.path = run_dir / "phases" / name
@@ -52,32 +55,62 @@ class PhaseFolder:
 
     def read(self) -> PhaseRecord | None:
         """The record, or None if the phase has saved nothing."""
-        return read_record(self.path / "phase.json", _parse)
+        return read_record(self.path / _LATEST, _parse)
+
+    def write(self, record: PhaseRecord) -> None:
+        """Replaces the record. Its checkpoints must be there."""
+        write_json(self.path / _LATEST, _content(record))
+
+    def keep_as_previous(self, record: PhaseRecord) -> None:
+        """Notes what to fall back to if the next save is damaged."""
+        # The next save would be of the same step, and so no second chance.
+        if not record.owes_validation:
+            write_json(self.path / _PREVIOUS, _content(record))
 
     def save(self, record: PhaseRecord, model: SSLNet, optimizer: keras.Optimizer) -> PhaseRecord:
         """Saves the record's step, drops checkpoints that are no longer needed, and returns it."""
         learned = model.variables_of(record.phase.learns)
+        groups = {**learned, "optimizer": optimizer.variables}
         digest = hashlib.sha256()
-        for variable in (variable for group in learned.values() for variable in group):
-            values = variable.numpy()
-            if not np.isfinite(values).all():
-                raise UserError(
-                    f"the weights of {record.phase.name} are not finite at step {record.step}, "
-                    "and were not saved; try a lower --learning_rate"
-                )
-            digest.update(values.tobytes())
+        for name, group in groups.items():
+            for values in (variable.numpy() for variable in group):
+                # A bad gradient shows in the optimizer's averages, if not yet in the weights.
+                if not np.isfinite(values).all():
+                    raise UserError(
+                        f"the weights or gradients of {record.phase.name} are not finite at step "
+                        f"{record.step}, and were not saved; try a lower --learning_rate"
+                    )
+                if name in learned and record.best_step == record.step:
+                    digest.update(values.tobytes())
         if record.best_step == record.step:
             record = dataclasses.replace(record, best_weights=digest.hexdigest()[:16])
 
-        checkpoints.save(self._prefix(record.step), {**learned, "optimizer": optimizer.variables})
-        content = {**vars(record), "phase": settings.to_record(record.phase)}
-        write_json(self.path / "phase.json", content)
-
-        kept = {self._prefix(step).name for step in (record.step, record.best_step)}
-        for file in self.path.glob("step-*.*"):
-            if file.stem not in kept:
-                file.unlink()
+        saved = self.read()
+        if saved is None or saved.step != record.step:
+            checkpoints.save(self._prefix(record.step), groups)
+        self.write(record)
+        self.prune()
         return record
+
+    def prune(self) -> None:
+        """Removes the checkpoints that neither record names, and what broken writes have left."""
+        records = filter(None, map(self._read_if_whole, (_LATEST, _PREVIOUS)))
+        kept = {self._prefix(step).name for r in records for step in (r.step, r.best_step)}
+        for path in [*self.path.glob("step-*"), *self.path.glob(".*.partial")]:
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.stem not in kept:
+                path.unlink()
+
+    def repair(self) -> PhaseRecord | None:
+        """If the latest save is damaged and the one before is whole, returns to that one."""
+        if not (self.path / _LATEST).exists() or self._is_whole(self._read_if_whole(_LATEST)):
+            return None
+        previous = self._read_if_whole(_PREVIOUS)
+        if previous is None or not self._is_whole(previous):
+            return None
+        self.write(previous)
+        return previous
 
     def resume(self, record: PhaseRecord, model: SSLNet, optimizer: keras.Optimizer) -> None:
         """Restores the latest weights and the optimizer."""
@@ -88,20 +121,34 @@ class PhaseFolder:
         """Restores the weights that did best on validation data."""
         checkpoints.restore(self._prefix(record.best_step), model.variables_of(record.phase.learns))
 
-    def adopt(self, other: "PhaseFolder") -> None:
+    def adopt(self, other: "PhaseFolder", record: PhaseRecord) -> None:
         """Copies another run's phase here, its record last."""
-        if other.logs.is_dir():
-            shutil.copytree(other.logs, self.logs, dirs_exist_ok=True)
-        ignore = shutil.ignore_patterns("phase.json")
-        shutil.copytree(other.path, self.path, ignore=ignore, dirs_exist_ok=True)
-        shutil.copy(other.path / "phase.json", self.path)
-
-    def clear_logs(self) -> None:
-        """Removes the curves of an attempt that saved nothing."""
         shutil.rmtree(self.logs, ignore_errors=True)
+        if other.logs.is_dir():
+            shutil.copytree(other.logs, self.logs)
+        ignore = shutil.ignore_patterns(_LATEST)
+        shutil.copytree(other.path, self.path, ignore=ignore, dirs_exist_ok=True)
+        self.write(record)
+
+    def _read_if_whole(self, name: str) -> PhaseRecord | None:
+        try:
+            return read_record(self.path / name, _parse)
+        except UserError:
+            return None
+
+    def _is_whole(self, record: PhaseRecord | None) -> bool:
+        """Whether training can go on from it. Step 0 needs no checkpoint."""
+        if record is None:
+            return False
+        needed = {record.best_step} if record.done else {record.best_step, record.step}
+        return all(checkpoints.is_whole(self._prefix(step)) for step in needed - {0})
 
     def _prefix(self, step: int) -> Path:
         return self.path / f"step-{step}"
+
+
+def _content(record: PhaseRecord) -> dict[str, Any]:
+    return {**vars(record), "phase": settings.to_record(record.phase)}
 
 
 def _parse(content: dict[str, Any]) -> PhaseRecord:

@@ -15,9 +15,23 @@ from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing, write_json
 from ssl_net.runs.records import read_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK = ".lock"
+_STARTS = "start"
 _LAST_RUN = Path(".last_run")
+
+
+@dataclasses.dataclass(frozen=True)
+class Start:
+    """Another run's weights, which this one fine-tunes from `stage` on."""
+
+    weights: str  # Their description.
+    digest: str
+    stage: int
+
+    def checkpoint(self, run_dir: Path) -> Path:
+        """Where the run keeps its copy."""
+        return run_dir / _STARTS / self.digest
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +44,7 @@ class RunRecord:
     seed: int
     data: str
     fingerprint: str
+    start: Start | None = None
 
 
 def read_run(run_dir: Path) -> RunRecord | None:
@@ -39,8 +54,9 @@ def read_run(run_dir: Path) -> RunRecord | None:
         if content["version"] > FORMAT_VERSION:
             raise UserError(f"{run_dir} was written by a later ssl-net; upgrade to read it")
         sizes = settings.Architecture(**settings.from_record(content["architecture"]))
-        fields = {field.name: content[field.name] for field in dataclasses.fields(RunRecord)}
-        return RunRecord(**{**fields, "architecture": sizes})
+        start = Start(**content["start"]) if content.get("start") else None
+        del content["version"]
+        return RunRecord(**{**content, "architecture": sizes, "start": start})
 
     return read_record(run_dir / "run.json", parse)
 
@@ -59,14 +75,15 @@ def require_run(run_dir: Path) -> RunRecord:
 def write_run(run_dir: Path, record: RunRecord) -> None:
     """Writes `run.json`."""
     sizes = settings.to_record(record.architecture)
-    content = {"version": FORMAT_VERSION, **vars(record), "architecture": sizes}
+    content = {"version": FORMAT_VERSION, **dataclasses.asdict(record), "architecture": sizes}
     write_json(run_dir / "run.json", content)
 
 
 @contextlib.contextmanager
 def locked(run_dir: Path) -> Iterator[None]:
     """Claims a run folder, or an empty or new one, for this process to train in."""
-    if run_dir.is_dir() and any(run_dir.glob("[!.]*")) and read_run(run_dir) is None:
+    has_files = any(path.name != _STARTS for path in run_dir.glob("[!.]*"))
+    if has_files and read_run(run_dir) is None:
         raise UserError(
             f"{run_dir} holds other files and is not a run folder; give a new --run_dir"
         )

@@ -1,13 +1,20 @@
 """Where training runs, and in what precision: by rule, never by timing."""
 
 import os
+import platform
 import shutil
 import subprocess
 
+import keras
+import numpy as np
 import tensorflow as tf
 
+import ssl_net
+from ssl_net.errors import UserError
 from ssl_net.machine import core_count, cpu_features
 from ssl_net.ops import library
+from ssl_net.settings import Architecture
+from ssl_net.training.cluster import Cluster
 
 
 def describe_device() -> str:
@@ -34,6 +41,35 @@ def why_gpu_is_unseen() -> str | None:
 
 
 def choose_precision() -> str:
-    """The convolutions' Keras dtype policy: bfloat16 where the CPU that trains has it."""
-    on_cpu = not tf.config.list_physical_devices("GPU")
-    return "mixed_bfloat16" if on_cpu and "avx512_bf16" in cpu_features() else "float32"
+    """The convolutions' Keras dtype policy: bfloat16 where the device computes in it."""
+    if gpus := tf.config.get_visible_devices("GPU"):
+        details = map(tf.config.experimental.get_device_details, gpus)
+        is_fast = all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details)
+    else:
+        is_fast = "avx512_bf16" in cpu_features()
+    return "mixed_bfloat16" if is_fast else "float32"
+
+
+def choose_xla(wanted: bool | None, cluster: Cluster, sizes: Architecture) -> bool:
+    """By default, on a single GPU. On a CPU, XLA's convolutions are several times slower."""
+    has_gpu = bool(tf.config.get_visible_devices("GPU"))
+    is_possible = cluster.replica_count == 1 and not library.load().gpu_problem
+    if wanted and not is_possible:
+        raise UserError("--xla needs a single device, and one that runs the ops")
+    # A user's own encoder may hold an op that XLA lacks.
+    return has_gpu and is_possible and not sizes.image_encoder if wanted is None else wanted
+
+
+def environment(cluster: Cluster, precision: str, xla: bool) -> dict[str, str]:
+    """What a phase's record says of where and how it was trained."""
+    devices = f"{cluster.replica_count} x " if cluster.replica_count > 1 else ""
+    return {
+        "device": devices + describe_device(),
+        "precision": precision,
+        "xla": "on" if xla else "off",
+        "ssl-net": ssl_net.__version__,
+        "python": platform.python_version(),
+        "tensorflow": tf.__version__,
+        "keras": keras.__version__,
+        "numpy": np.__version__,
+    }

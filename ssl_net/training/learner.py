@@ -1,6 +1,5 @@
 """One phase's optimizer and compiled step."""
 
-import keras
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch
@@ -8,27 +7,33 @@ from ssl_net.networks.model import SSLNet
 from ssl_net.settings import Phase
 from ssl_net.training import losses
 from ssl_net.training.objectives import OBJECTIVES
-
-_WARM_UP_SHARE = 0.04
+from ssl_net.training.optimizer import FusedAdam, learning_rate
 
 
 class Learner:
     """Updates the networks that a phase learns, under the current `tf.distribute` strategy."""
 
-    def __init__(self, model: SSLNet, phase: Phase, steps: int) -> None:
+    def __init__(self, model: SSLNet, phase: Phase, steps: int, xla: bool = False) -> None:
         self._model, self._phase = model, phase
-        self.strategy = tf.distribute.get_strategy()
+        self.steps = steps
+        self._strategy = tf.distribute.get_strategy()
         self._weights = [
             weight for name in phase.learns for weight in model.get_layer(name).trainable_variables
         ]
-        self.optimizer = keras.optimizers.Adam(_learning_rate(phase, steps))
+        self.optimizer = FusedAdam(learning_rate(phase, steps))
         self.optimizer.build(self._weights)
-        self.step = tf.function(self._step, autograph=False)
+        self.step = tf.function(self._step, autograph=False, jit_compile=xla)
+
+    @property
+    def variables(self) -> list:
+        """All that a step changes."""
+        learned = self._model.variables_of(self._phase.learns).values()
+        return [variable for group in (*learned, self.optimizer.variables) for variable in group]
 
     def _step(self, batch: Batch) -> dict[str, tf.Tensor]:
-        """Takes one step, and returns the batch's mean of the loss and of each term."""
-        shares = self.strategy.run(self._replica_step, (batch,))
-        return self.strategy.reduce("sum", shares, axis=None)
+        """Takes one step, and returns the global batch's mean of the loss and of each term."""
+        shares = self._strategy.run(self._replica_step, (batch,))
+        return self._strategy.reduce("sum", shares, axis=None)
 
     def _replica_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         phase = self._phase
@@ -43,20 +48,8 @@ class Learner:
             }
             # A penalty, since at the paper's rate a decoupled decay rounds away in float32.
             penalty = phase.weight_decay * losses.weight_penalty(self._weights)
-            shares["weight_penalty"] = penalty / self.strategy.num_replicas_in_sync
+            shares["weight_penalty"] = penalty / self._strategy.num_replicas_in_sync
             total = shares["loss"] + shares["weight_penalty"]
         gradients = tape.gradient(total, [weight.value for weight in self._weights])
         self.optimizer.apply(gradients, self._weights)
         return shares
-
-
-def _learning_rate(phase: Phase, steps: int) -> float | keras.optimizers.schedules.CosineDecay:
-    if not phase.cosine_decay:
-        return phase.learning_rate
-    warm_up = int(_WARM_UP_SHARE * steps)
-    return keras.optimizers.schedules.CosineDecay(
-        initial_learning_rate=phase.learning_rate / 100,
-        decay_steps=steps - warm_up,
-        warmup_target=phase.learning_rate,
-        warmup_steps=warm_up,
-    )

@@ -1,185 +1,196 @@
 """Trains stages of a run: skips what is done, resumes what is not, and refuses what changed."""
 
 import dataclasses
-import platform
 from collections.abc import Sequence
 from pathlib import Path
 
-import keras
-import numpy as np
 import tensorflow as tf
 
-import ssl_net
+from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.ops import library
-from ssl_net.runs import run_folder
+from ssl_net.runs import changes, fine_tuning, run_folder
 from ssl_net.runs.chain import Chain
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.runs.run_folder import RunRecord
 from ssl_net.settings import STAGES, Phase, Preset
-from ssl_net.training.device import choose_precision, describe_device
+from ssl_net.training import device
+from ssl_net.training.cluster import Cluster
+from ssl_net.training.forecast import expected_length
 from ssl_net.training.loop import train_phase
 from ssl_net.training.objectives import OBJECTIVES
+from ssl_net.training.team import Setup, Team, dismiss, follow
 
 
-def train(
-    preset: Preset,
-    store: Store,
-    run_dir: Path,
-    stages: Sequence[int] = STAGES,
-    seed: int = 0,
-    init_from: Path | None = None,
-    restart: bool = False,
-) -> None:
-    """Brings consecutive `stages` of the run to their end.
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """What one command is to do to a run. `ssl-net train --help` explains each field."""
 
-    Args:
-        preset: The model and the phases. Earlier stages are taken as the run trained them.
-        store: The data.
-        run_dir: A run folder, or a new or empty folder.
-        stages: Which to train.
-        seed: Of the first weights, the batches and their augmentation.
-        init_from: Another run, whose finished phases are adopted where their keys match.
-        restart: Whether to set the first of `stages` and all later ones aside, and start it anew.
-    """
+    preset: Preset  # Stages before `stages` are taken as the run trained them.
+    run_dir: Path  # A run folder, or a new or empty one.
+    stages: Sequence[int] = STAGES  # Consecutive.
+    seed: int = 0
+    init_from: Path | None = None
+    restart: bool = False
+    extend: bool = False
+    precision: str | None = None  # By default, the device's rule decides this and `xla`.
+    xla: bool | None = None
+    profile: bool = False
+
+
+def train(job: Job, store: Store, cluster: Cluster) -> None:
+    """Brings the job's stages to their end. Every worker calls it, and only the chief writes."""
     for split in ("train", "val"):
         store.models_in(split)
-    if init_from:
-        run_folder.require_run(init_from)
     library.load()
-    run = RunRecord(
-        preset=preset.name,
-        architecture=preset.architecture,
-        phases={phase.name: phase.stage for phase in preset.phases},
-        seed=seed,
-        data=str(store.path.absolute()),
-        fingerprint=store.fingerprint,
-    )
-    environment = _environment()
-    print(f"Run:    {run_dir} (preset {preset.name}, seed {seed})")
-    print(f"Data:   {store.describe()}")
-    print(
-        f"Device: {environment['device']}; convolutions in {environment['precision']}", flush=True
-    )
-
-    with run_folder.locked(run_dir):
-        recorded = _run_with_progress(run_dir)
-        if recorded and not (restart and stages[0] == 1):
-            _require_same_run(run_dir, recorded, run)
-        chain = Chain(run_dir, run, environment["precision"])
-        if recorded is None and init_from:
-            run_folder.write_run(run_dir, run)
-        for stage in range(1, stages[0]):
-            _load_earlier(chain, [p for p in preset.phases if p.stage == stage], init_from)
-
-        if recorded and restart:
-            replaced = [name for name, stage in recorded.phases.items() if stage >= stages[0]]
-            if aside := run_folder.set_aside(run_dir, replaced):
-                print(f"Moved what stage {stages[0]} and later ones had made to {aside}")
-        phases = [phase for phase in preset.phases if phase.stage in stages]
-        for phase in phases:
-            _require_same_phase(run_dir, phase)
-        run_folder.write_run(run_dir, run)
-        run_folder.remember_last_run(run_dir)
-
-        for phase in phases:
-            _finish(chain, phase, store, init_from, environment)
-
-
-def _run_with_progress(run_dir: Path) -> RunRecord | None:
-    """The folder's record, unless it has saved nothing that other settings could spoil."""
-    recorded = run_folder.read_run(run_dir)
-    return recorded if any(run_dir.glob("phases/*/phase.json")) else None
-
-
-def _load_earlier(chain: Chain, phases: Sequence[Phase], init_from: Path | None) -> None:
-    """Loads a stage that is not to be trained now, from this run or else from `init_from`."""
-    for phase in phases:
-        record = PhaseFolder(chain.run_dir, phase.name).read() or _adopt(chain, phase, init_from)
-        if record is None or not record.done:
-            raise chain.missing(phase.stage)
-        chain.append(record)
-
-
-def _finish(
-    chain: Chain, phase: Phase, store: Store, init_from: Path | None, environment: dict[str, str]
-) -> None:
-    folder = PhaseFolder(chain.run_dir, phase.name)
-    record = folder.read() or _adopt(chain, phase, init_from)
-    if record is None:
-        folder.clear_logs()
-        record = PhaseRecord(phase, chain.key_of(phase), environment)
-    state = "already done" if record.done else "done"
-    if not record.done:
-        chain.require_current(record)
-        record = dataclasses.replace(record, environment=environment)
-        record = train_phase(chain.model, folder, record, store, chain.run.seed)
-    chain.append(record)
-
-    criterion = OBJECTIVES[phase.objective].criterion
-    print(
-        f"stage {phase.stage} {phase.name}: {state}; best validation {criterion} "
-        f"{record.best_validation[criterion]:.4g} at step {record.best_step} of {record.step}",
-        flush=True,
-    )
-
-
-def _adopt(chain: Chain, phase: Phase, init_from: Path | None) -> PhaseRecord | None:
-    """Copies the phase from another run if it is finished there under the same key."""
-    if init_from is None:
-        return None
-    source = PhaseFolder(init_from, phase.name)
-    record = source.read()
-    label = f"stage {phase.stage} {phase.name}"
-    if record is None or not record.done or record.key != chain.key_of(phase):
-        print(f"{label}: {init_from} has no finished match to adopt")
-        return None
-    source.load_best(record, chain.model)  # So that a damaged checkpoint is not copied.
-    PhaseFolder(chain.run_dir, phase.name).adopt(source)
-    print(f"{label}: adopted from {init_from}")
-    return record
-
-
-def _require_same_run(run_dir: Path, recorded: RunRecord, run: RunRecord) -> None:
-    def identity(record: RunRecord) -> dict[str, object]:
-        return {
-            "preset": record.preset,
-            "seed": record.seed,
-            "data fingerprint": record.fingerprint,
-            **vars(record.architecture),
-            "phases": record.phases,
-        }
-
-    _refuse_changes(str(run_dir), identity(recorded), identity(run), "--stage=1 --restart")
-
-
-def _require_same_phase(run_dir: Path, phase: Phase) -> None:
-    if record := PhaseFolder(run_dir, phase.name).read():
-        subject = f"{phase.name} in {run_dir}"
-        restart = f"--stage={phase.stage} --restart"
-        _refuse_changes(subject, vars(record.phase), vars(phase), restart)
-
-
-def _refuse_changes(
-    subject: str, before: dict[str, object], now: dict[str, object], restart: str
-) -> None:
-    changed = [name for name in now if before[name] != now[name]]
-    if changed:
+    try:
+        if not cluster.is_chief:
+            return follow(cluster, store)
+        if job.init_from:
+            run_folder.require_run(job.init_from)
+        with run_folder.locked(job.run_dir):
+            _Chief(job, store, cluster).run()
+        dismiss(cluster)
+    except tf.errors.OpError as error:
+        if cluster.is_alone:
+            raise
         raise UserError(
-            f"{subject} was trained with {changed[0]} {before[changed[0]]!r}, not "
-            f"{now[changed[0]]!r}; use another --run_dir, or set it aside with {restart}"
+            f"a worker has stopped or failed ({error.message.strip().splitlines()[-1]}); "
+            "start all of them again, and the run goes on from its last save"
+        ) from error
+
+
+class _Chief:
+    """Does a job in a locked run folder."""
+
+    def __init__(self, job: Job, store: Store, cluster: Cluster) -> None:
+        self._job, self._store = job, store
+        self._recorded = run_folder.read_run(job.run_dir)
+        self._has_progress = any(job.run_dir.glob("phases/*/phase.json"))
+        run = self._wanted_run()
+        self._all_phases = [phase for phase in job.preset.phases if phase.name in run.phases]
+        self._phases = [phase for phase in self._all_phases if phase.stage in job.stages]
+        if run.start and not self._phases:
+            raise UserError(f"{job.run_dir} is fine-tuned from stage {run.start.stage} on")
+
+        precision = job.precision or device.choose_precision()
+        xla = device.choose_xla(job.xla, cluster, run.architecture)
+        self._environment = device.environment(cluster, precision, xla)
+        print(f"Run:    {job.run_dir} (preset {run.preset}, seed {run.seed})")
+        if run.start:
+            print(f"Start:  fine-tuning {run.start.weights}")
+        print(f"Data:   {store.describe()}")
+        how = f"convolutions in {precision}, XLA {self._environment['xla']}"
+        print(f"Device: {self._environment['device']}; {how}", flush=True)
+        setup = Setup(run.architecture, run.seed, run.fingerprint, precision, xla)
+        self._team = Team.lead(cluster, store, setup)
+        self._chain = Chain(job.run_dir, run, self._team.model)
+
+    def run(self) -> None:
+        """Nothing that is saved is moved until every check has passed."""
+        job, run = self._job, self._chain.run
+        for phase in self._all_phases:
+            if previous := self._folder(phase).repair():
+                _say(phase, f"its latest save is damaged; going back to step {previous.step}")
+        if job.init_from and not self._has_progress:
+            run_folder.write_run(job.run_dir, run)
+        for phase in self._all_phases[: self._all_phases.index(self._phases[0])]:
+            record = self._folder(phase).read() or self._adopt(phase)
+            if record is None or not record.done:
+                raise self._chain.missing(phase.stage)
+            self._chain.append(record)
+
+        if self._recorded and job.restart:
+            names = [
+                name for name, stage in self._recorded.phases.items() if stage >= job.stages[0]
+            ]
+            if aside := run_folder.set_aside(job.run_dir, names):
+                print(f"Moved what stage {job.stages[0]} and later ones had made to {aside}")
+        for phase in self._phases:
+            changes.require_same_phase(job.run_dir, phase, any_length=job.extend)
+        run_folder.write_run(job.run_dir, run)
+        run_folder.remember_last_run(job.run_dir)
+
+        has_forecast = False
+        for index, phase in enumerate(self._phases):
+            record = self._next_record(phase)
+            if not (record.done or has_forecast):
+                has_forecast = True
+                self._forecast(self._phases[index:])
+            self._finish(record)
+
+    def _wanted_run(self) -> RunRecord:
+        job, recorded = self._job, self._recorded
+        run = RunRecord(
+            preset=job.preset.name,
+            architecture=job.preset.architecture,
+            phases={phase.name: phase.stage for phase in job.preset.phases},
+            seed=job.seed,
+            data=str(self._store.path.absolute()),
+            fingerprint=self._store.fingerprint,
         )
+        is_new = not self._has_progress or (job.restart and job.stages[0] == 1)
+        source = job.init_from
+        if is_new and source and run_folder.require_run(source).fingerprint != run.fingerprint:
+            return fine_tuning.started_from(source, job.run_dir, run, job.stages[0])
+        if recorded and recorded.start:
+            fine_tuning.require_same_model(job.run_dir, recorded, run)
+            run = fine_tuning.with_start(run, recorded.start)
+        if recorded and not is_new:
+            changes.require_same_run(job.run_dir, recorded, run)
+        return run
+
+    def _folder(self, phase: Phase) -> PhaseFolder:
+        return PhaseFolder(self._job.run_dir, phase.name)
+
+    def _next_record(self, phase: Phase) -> PhaseRecord:
+        """Where the phase stands, once it is adopted or extended if it is to be."""
+        key = self._chain.key_of(phase)
+        record = self._folder(phase).read() or self._adopt(phase)
+        if record is None:
+            return PhaseRecord(phase, key, self._environment)
+        self._chain.require_current(record)
+        if record.phase != phase:
+            steps = TrainingOrder(self._store, phase, self._job.seed).steps
+            record = changes.extended(record, phase, steps, key)
+            if aside := changes.set_aside_dependents(self._job.run_dir, phase, self._all_phases):
+                print(f"Moved what was built on {phase.name} to {aside}")
+            self._folder(phase).write(record)
+        return record
+
+    def _forecast(self, phases: Sequence[Phase]) -> None:
+        records = {phase: self._folder(phase).read() for phase in phases}
+        steps_done = {phase: record.step if record else 0 for phase, record in records.items()}
+        if length := expected_length(self._team, steps_done):
+            print(f"Length: {length}", flush=True)
+
+    def _finish(self, record: PhaseRecord) -> None:
+        phase, state = record.phase, "already done" if record.done else "done"
+        if not record.done:
+            record = dataclasses.replace(record, environment=self._environment)
+            record = train_phase(self._team, self._folder(phase), record, self._job.profile)
+        self._chain.append(record)
+        criterion = OBJECTIVES[phase.objective].criterion
+        best = f"{criterion} {record.best_validation[criterion]:.4g}"
+        _say(phase, f"{state}; best validation {best} at step {record.best_step} of {record.step}")
+
+    def _adopt(self, phase: Phase) -> PhaseRecord | None:
+        """Copies the phase from another run if it is finished there under the same key."""
+        init_from = self._job.init_from
+        if init_from is None:
+            return None
+        source = PhaseFolder(init_from, phase.name)
+        record = source.read()
+        if record is None or not record.done or record.key != self._chain.key_of(phase):
+            if not self._chain.run.start:
+                _say(phase, f"{init_from} has no finished match to adopt")
+            return None
+        source.load_best(record, self._chain.model)  # So that a damaged checkpoint is not copied.
+        self._folder(phase).adopt(source, record)
+        _say(phase, f"adopted from {init_from}")
+        return record
 
 
-def _environment() -> dict[str, str]:
-    return {
-        "device": describe_device(),
-        "precision": choose_precision(),
-        "xla": "off",
-        "ssl-net": ssl_net.__version__,
-        "python": platform.python_version(),
-        "tensorflow": tf.__version__,
-        "keras": keras.__version__,
-        "numpy": np.__version__,
-    }
+def _say(phase: Phase, news: str) -> None:
+    print(f"stage {phase.stage} {phase.name}: {news}", flush=True)

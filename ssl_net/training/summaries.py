@@ -1,5 +1,7 @@
 """What TensorBoard shows of a phase."""
 
+import contextlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,10 +11,12 @@ from tensorboard.plugins.mesh import summary_v2 as mesh_summary
 
 from ssl_net.data.batches import Batch
 from ssl_net.geometry.camera import rotations_at
+from ssl_net.runs.phase_folder import PhaseRecord
 from ssl_net.training.objectives import Outcome
 
 _SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
 _TRUE_COLOUR, _PREDICTED_COLOUR = (120, 120, 120), (235, 104, 52)
+_FRAME_BYTES = 16  # Around each event in a file.
 # The plugin's own point size is too small to see.
 _VIEWER = {"material": {"cls": "PointsMaterial", "size": 0.04}, "camera": {"fov": 30}}
 # The viewer looks along -z with y up, where our cameras look along +z with y down.
@@ -22,14 +26,23 @@ _FROM_THE_FRONT = np.diag([1, -1, -1]) @ rotations_at(np.radians(40), np.radians
 class Summaries:
     """Writes one phase's events, which TensorBoard lists as one run."""
 
-    def __init__(self, folder: Path, data_description: str) -> None:
+    def __init__(self, folder: Path, data_description: str, saved: PhaseRecord) -> None:
+        """Drops the events that came after the saved record, since their steps come again."""
+        for path in folder.glob("events.*.v2"):
+            _rewind(path, saved)
         self._writer = tf.summary.create_file_writer(str(folder))
         self._note = f"Data: `{data_description}`"
-        with self._writer.as_default(step=0):
-            tf.summary.text("data", self._note)
+        if not saved.step:
+            with self._writer.as_default(step=0):
+                tf.summary.text("data", self._note)
+
+    def flush(self) -> None:
+        self._writer.flush()
 
     def close(self) -> None:
-        self._writer.close()
+        # All that counts was flushed at the last save, and a full disk has been reported there.
+        with contextlib.suppress(tf.errors.OpError):
+            self._writer.close()
 
     def scalars(self, group: str, figures: Mapping[str, float], step: int) -> None:
         """One curve a figure, under the heading `group`."""
@@ -49,7 +62,6 @@ class Summaries:
                 tf.summary.image("picture_silhouette_recovered", sheet, description=self._note)
             if outcome.points is not None:
                 self._clouds(np.stack([batch.clouds, outcome.points])[:, :_CLOUDS_SHOWN])
-        self._writer.flush()
 
     def _clouds(self, clouds: np.ndarray) -> None:
         """Truths and predictions (2, k, n, 3) in one scene: a browser can show only a few."""
@@ -64,3 +76,20 @@ class Summaries:
             config_dict=_VIEWER,
             description=self._note,
         )
+
+
+def _rewind(path: Path, saved: PhaseRecord) -> None:
+    """Cuts an event file off at the first event that the record does not cover, or a torn one."""
+    size = 0
+    with contextlib.suppress(tf.errors.DataLossError):
+        for content in tf.data.TFRecordDataset(str(path)).as_numpy_iterator():
+            event = tf.compat.v1.Event.FromString(content)
+            is_training = all(value.tag.startswith("train/") for value in event.summary.value)
+            last_step = saved.step - (saved.owes_validation and not is_training)
+            if event.step > last_step or not saved.step:
+                break
+            size += len(content) + _FRAME_BYTES
+    if size:
+        os.truncate(path, size)
+    else:
+        path.unlink()

@@ -12,6 +12,7 @@ from ssl_net.geometry.silhouettes import iou, project_silhouettes
 from ssl_net.networks.model import SSLNet
 from ssl_net.settings import Phase
 from ssl_net.training.objectives import OBJECTIVES, Outcome
+from ssl_net.training.stopping import StopRequest
 
 _BATCH_SIZE = 32
 
@@ -30,11 +31,16 @@ class Validator:
             reduce_retracing=True,
         )
 
-    def run(self) -> tuple[dict[str, float], Batch, Outcome]:
-        """Each figure's mean over the categories, and the first batch with its outcome."""
+    def run(self, stop: StopRequest) -> tuple[dict[str, float], Batch, Outcome] | None:
+        """Each figure's mean over the categories, and the first batch with its outcome.
+
+        None if it was asked to stop.
+        """
         rows = []
         shown = None
         for batch in plain_batches(self._store, self._views, _BATCH_SIZE):
+            if stop:
+                return None
             outcome = self._compute(batch)
             shown = shown or (batch, outcome)
             rows.append(self._measure(batch, outcome))

@@ -19,6 +19,10 @@ MOST_BYTES = 2**30
 logging.getLogger("lagrange").setLevel(logging.CRITICAL)
 
 
+class NoSurface(UserError):
+    """The file could be read, and is no mesh. It may be a cloud."""
+
+
 def read_mesh(path: Path, textured: bool = True) -> Mesh:
     """Reads every part of a file into one mesh, in the file's own frame and units.
 
@@ -41,5 +45,5 @@ def read_mesh(path: Path, textured: bool = True) -> Mesh:
         cause = str(error).partition("\n")[0]
         raise UserError(f"cannot read {path} ({cause}); copy or export it again") from error
     if mesh is None or not (np.isfinite(mesh.vertices).all() and area_vectors(mesh).any()):
-        raise UserError(f"{path} has no surface: it needs faces with finite corners")
+        raise NoSurface(f"{path} has no surface: it needs faces with finite corners")
     return mesh

@@ -1,0 +1,66 @@
+"""The baseline for training: the same networks and losses in float32, under `model.fit`."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+import keras
+import tensorflow as tf
+from tensorflow_graphics.nn.loss import chamfer_distance
+
+from ssl_net.data.batches import Batch
+from ssl_net.networks.model import SSLNet
+from ssl_net.networks.normalized_dense import NormalizedDense
+from ssl_net.networks.pointwise_dense import PointwiseDense
+from ssl_net.settings import Phase
+from ssl_net.training import losses
+from ssl_net.training.objectives import OBJECTIVES
+from ssl_net.training.optimizer import learning_rate
+
+
+def _dense_norm_relu(
+    layer: NormalizedDense, inputs: tf.Tensor, training: bool = False
+) -> tf.Tensor:
+    rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
+    rows = tf.nn.relu(layer.norm(layer.dense(rows), training=training))
+    outputs = tf.reshape(rows, [-1, *inputs.shape[1:-1], layer.dense.units])
+    return tf.reduce_max(outputs, axis=1) if getattr(layer, "pools", False) else outputs
+
+
+@contextlib.contextmanager
+def plain_layers() -> Iterator[None]:
+    """Within this, the point networks call Keras' layers one after another."""
+    with (
+        mock.patch.object(NormalizedDense, "call", _dense_norm_relu),
+        mock.patch.object(PointwiseDense, "call", _dense_norm_relu),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def plain_chamfer() -> Iterator[None]:
+    """Within this, the chamfer loss is tensorflow-graphics' under XLA, which is always squared."""
+    compiled = tf.function(chamfer_distance.evaluate, jit_compile=True, autograph=False)
+    with mock.patch.object(losses, "chamfer_loss", lambda a, b, _: compiled(a, b)):
+        yield
+
+
+class PlainPhase(keras.Model):
+    """A phase as a compiled model, whose `fit` takes batches as dictionaries."""
+
+    def __init__(self, model: SSLNet, phase: Phase, steps: int) -> None:
+        super().__init__()
+        self.model, self.phase = model, phase
+        for network in model.layers:
+            network.trainable = network.name in phase.learns
+        self.built = True
+        self.compile(keras.optimizers.Adam(learning_rate(phase, steps)))
+
+    def call(self, batch: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        compute = OBJECTIVES[self.phase.objective].compute
+        return compute(self.model, self.phase, Batch(**batch), training).loss
+
+    def compute_loss(self, x: Any, y: Any, y_pred: tf.Tensor, sample_weight: Any) -> tf.Tensor:
+        penalty = self.phase.weight_decay * losses.weight_penalty(self.trainable_variables)
+        return tf.reduce_mean(y_pred) + penalty

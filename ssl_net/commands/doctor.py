@@ -1,0 +1,40 @@
+"""Say what the ops were built for and why, and check each GPU against the CPU.
+
+It fails, with the remedy, if the machine has a GPU that TensorFlow or the ops cannot use.
+"""
+
+from absl import flags
+
+from ssl_net.commands.runner import start_tensorflow
+from ssl_net.errors import UserError
+
+
+def define(values: flags.FlagValues) -> None:
+    """It has no flags."""
+
+
+def run(values: flags.FlagValues) -> None:
+    start_tensorflow()
+    import tensorflow as tf
+
+    from ssl_net.ops import gpu_check, library
+    from ssl_net.training.device import describe_device, why_gpu_is_unseen
+
+    ops = library.load()
+    print(f"TensorFlow:   {tf.__version__}, on {describe_device()}")
+    print(f"Library:      {ops.path}")
+    print(f"CPU kernels:  {ops.instruction_set}, the widest that this CPU and compiler share")
+    if ops.cuda:
+        targets = ", ".join(f"sm_{number}" for number in ops.cuda.architectures)
+        print(f"CUDA kernels: {targets} and PTX for later cards, by {ops.cuda.nvcc}")
+    else:
+        print(f"CUDA kernels: none, as {library.why_no_cuda(ops.path)}")
+    if problem := why_gpu_is_unseen() or ops.gpu_problem:
+        raise UserError(problem)
+
+    gpus = [gpu.name for gpu in tf.config.list_logical_devices("GPU")]
+    for device in ["/device:CPU:0", *gpus]:
+        # Loading has checked the GPUs without XLA.
+        if fault := gpu_check.disagreement(ops.raw_ops, device, jit_compile=True):
+            raise UserError(f"under XLA on {device}, {fault}; use jit_compile=False")
+        print(f"Checked:      {device} gives the CPU kernels' answers, under XLA too")

@@ -1,0 +1,57 @@
+"""The scores of an unfinished evaluation, so that the same command can go on with it."""
+
+import contextlib
+import hashlib
+import time
+from pathlib import Path
+
+import numpy as np
+
+import ssl_net
+from ssl_net.errors import UserError
+from ssl_net.evaluation import protocol
+from ssl_net.files.arrays import read_arrays
+from ssl_net.files.atomic import replacing
+
+SECONDS_BETWEEN_SAVES = 30
+_PREFIX = ".unfinished-"
+
+
+class Journal:
+    """Columns of figures for the first cases. `identity` is all that they depend on."""
+
+    def __init__(self, folder: Path, identity: object) -> None:
+        key = hashlib.sha256(repr((ssl_net.__version__, identity)).encode()).hexdigest()[:16]
+        self._path = folder / f"{_PREFIX}{key}.npz"
+        self._batches: list[dict[str, np.ndarray]] = []
+        self._saved_at = time.perf_counter()
+        # Without it, the cases are just scored again.
+        with contextlib.suppress(OSError, UserError):
+            self._batches.append(read_arrays(self._path))
+
+    @property
+    def done(self) -> int:
+        """How many cases it holds."""
+        return sum(len(batch["cd"]) for batch in self._batches)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each (N,)."""
+        return protocol.join(self._batches)
+
+    def add(self, batch: dict[str, np.ndarray]) -> None:
+        """Takes the next cases' figures (B,), and now and then saves."""
+        self._batches.append(batch)
+        if time.perf_counter() - self._saved_at > SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save(self) -> None:
+        """Replaces the file."""
+        if self._batches:
+            with replacing(self._path) as scratch, scratch.open("wb") as file:
+                np.savez(file, allow_pickle=False, **self.columns())
+        self._saved_at = time.perf_counter()
+
+    def remove(self) -> None:
+        """Once the results are written. Other evaluations' journals in the folder go too."""
+        for path in self._path.parent.glob(f"{_PREFIX}*.npz"):
+            path.unlink()

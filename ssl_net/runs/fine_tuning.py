@@ -1,0 +1,39 @@
+"""Starts a run from the weights that another learned on other data."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+
+from ssl_net.errors import UserError
+from ssl_net.runs import checkpoints, run_folder
+from ssl_net.runs.chain import load_trained
+from ssl_net.runs.run_folder import RunRecord, Start
+
+
+def started_from(source: Path, run_dir: Path, run: RunRecord, stage: int) -> RunRecord:
+    """Copies the source's last weights into the run, which then has no stage before `stage`."""
+    trained = load_trained(source, run_folder.require_run(source))
+    require_same_model(source, trained.run, run)
+    if trained.stage < stage - 1:
+        raise trained.missing(trained.stage + 1)
+    history = [trained.run.start, *(record.best_weights for record in trained.records)]
+    start = Start(
+        trained.describe(), hashlib.sha256(repr(history).encode()).hexdigest()[:16], stage
+    )
+    checkpoints.save(start.checkpoint(run_dir), trained.model.variables_of())
+    return with_start(run, start)
+
+
+def with_start(run: RunRecord, start: Start) -> RunRecord:
+    """The run, without the phases that the start stands in for."""
+    phases = {name: stage for name, stage in run.phases.items() if stage >= start.stage}
+    return dataclasses.replace(run, start=start, phases=phases)
+
+
+def require_same_model(source: Path, theirs: RunRecord, run: RunRecord) -> None:
+    """Refuses weights that do not fit."""
+    if theirs.architecture != run.architecture:
+        raise UserError(
+            f"the weights of {source} are another model's; to fine-tune them, give its preset "
+            f"({theirs.preset}) and its image encoder"
+        )
