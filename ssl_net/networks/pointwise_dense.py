@@ -1,5 +1,7 @@
 """The layer that the point encoders are made of."""
 
+import functools
+
 import tensorflow as tf
 
 from ssl_net.networks.normalized_dense import NormalizedDense
@@ -29,12 +31,9 @@ class PointwiseDense(NormalizedDense):
 
     def _batch_statistics(self, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The outputs' mean and variance over all replicas, from the inputs' first two moments."""
-        sums = [tf.cast(tf.shape(rows)[0], tf.float32), *_moments(rows)]
-        count, total, products = tf.distribute.get_replica_context().all_reduce("sum", sums)
-        centre = total[:, None] / count
-        covariance = products / count - centre * tf.transpose(centre)
+        centre, covariance = _moments(rows)
         kernel = self.dense.kernel
-        mean = tf.reduce_sum(centre * kernel, axis=0)
+        mean = tf.reduce_sum(centre[:, None] * kernel, axis=0)
         variance = tf.nn.relu(tf.reduce_sum(tf.matmul(covariance, kernel) * kernel, axis=0))
 
         norm = self.norm
@@ -45,14 +44,20 @@ class PointwiseDense(NormalizedDense):
 
 @tf.custom_gradient
 def _moments(rows: tf.Tensor) -> tuple:
-    """The sum (K,) of rows (N, K), and of their outer products (K, K)."""
+    """The mean (K,) and the covariance (K, K) of every replica's rows (N, K)."""
+    everywhere = functools.partial(tf.distribute.get_replica_context().all_reduce, "sum")
+    count, total = everywhere([tf.cast(tf.shape(rows)[0], tf.float32), tf.reduce_sum(rows, axis=0)])
+    centre = total / count
+    centred = tf.nn.bias_add(rows, -centre)
+    covariance = everywhere(tf.matmul(centred, centred, transpose_a=True)) / count
 
-    def gradient(for_total: tf.Tensor, for_products: tf.Tensor) -> tf.Tensor:
-        # One product, where TensorFlow would derive two.
-        symmetric = for_products + tf.transpose(for_products)
-        return tf.nn.bias_add(tf.matmul(rows, symmetric), for_total)
+    def gradient(for_centre: tf.Tensor, for_covariance: tf.Tensor) -> tf.Tensor:
+        # One product, where TensorFlow would derive two and three more passes.
+        symmetric = for_covariance + tf.transpose(for_covariance)
+        for_centre, symmetric = everywhere([for_centre / count, symmetric / count])
+        return tf.nn.bias_add(tf.matmul(centred, symmetric), for_centre)
 
-    return (tf.reduce_sum(rows, axis=0), tf.matmul(rows, rows, transpose_a=True)), gradient
+    return (centre, covariance), gradient
 
 
 def _highest_points(points: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:

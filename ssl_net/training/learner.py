@@ -33,7 +33,7 @@ class Learner:
     def _step(self, batch: Batch) -> dict[str, tf.Tensor]:
         """Takes one step, and returns the global batch's mean of the loss and of each term."""
         shares = self._strategy.run(self._replica_step, (batch,))
-        return self._strategy.reduce("sum", shares, axis=None)
+        return {name: self._strategy.reduce("sum", shares[name], axis=None) for name in shares}
 
     def _replica_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         phase = self._phase

@@ -1,6 +1,7 @@
 """Trains stages of a run: skips what is done, resumes what is not, and refuses what changed."""
 
 import dataclasses
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -55,8 +56,9 @@ def train(job: Job, store: Store, cluster: Cluster) -> None:
     except tf.errors.OpError as error:
         if cluster.is_alone:
             raise
+        cause = textwrap.shorten(error.message, 300)
         raise UserError(
-            f"a worker has stopped or failed ({error.message.strip().splitlines()[-1]}); "
+            f"this or another worker has failed ({type(error).__name__}: {cause}); "
             "start all of them again, and the run goes on from its last save"
         ) from error
 
