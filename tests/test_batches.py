@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 
+from ssl_net.data import augmentation
 from ssl_net.data.batches import plain_batches, training_batches
 from ssl_net.data.order import TrainingOrder, spread_views
 from ssl_net.geometry import camera
@@ -24,6 +25,17 @@ def test_the_input_is_a_crop_on_black_and_the_silhouette_is_alpha(store):
     (batch,) = plain_batches(store, np.array([9]), 8)
     assert_allclose(batch.pictures[0], view[..., :3] * view[..., 3:], atol=1e-6)
     assert_array_equal(batch.silhouettes[0], view[..., 3:] > 0.5)
+
+
+def test_changed_views_match_tensorflows_own_resampling():
+    rng = np.random.default_rng(0)
+    views = rng.integers(256, size=(8, 137, 137, 4), dtype=np.uint8)
+    changes = augmentation.draw_changes(AUGMENTED, 8, True, rng)
+    windows, colours = np.float32(augmentation.view_windows(changes)), np.float32(changes.colours)
+    expected = tf.image.crop_and_resize(views, windows, range(8), (137, 137)).numpy()
+    expected[..., :3] = expected[..., :3] @ colours[:, None, :3] + 255 * colours[:, None, 3:]
+    found = augmentation.change_views(views, windows, colours)
+    assert_allclose(found, expected.clip(0, 255)[:, 4:132, 4:132], atol=0.02)
 
 
 def test_a_batch_depends_on_the_seed_and_its_step_alone(store):

@@ -73,7 +73,7 @@ def test_each_form_of_shapes_is_recognised_and_brought_into_our_frame(write, tit
         assert store.is_shapenet
         assert "not comparable" not in store.describe()
         original = MODELS[0].folder("my ShapeNet/ShapeNetRendering", "rendering") / "02.png"
-        assert store.pngs(np.array([2])) == [original.read_bytes()]
+        assert_array_equal(store.pictures(np.array([2]))[0], Image.open(original))
 
 
 def test_real_meshes_line_up_and_a_turned_one_does_not(shared_data):

@@ -79,11 +79,34 @@ def view_windows(changes: Changes) -> np.ndarray:
 
 
 def change_views(views: tf.Tensor, windows: tf.Tensor, colours: tf.Tensor) -> tf.Tensor:
-    """Resamples and recolours RGBA views (B, 137, 137, 4), from 0 to 255."""
-    size = camera.VIEW_SIZE
-    views = tf.image.crop_and_resize(views, windows, tf.range(tf.shape(views)[0]), [size, size])
+    """The middles (B, 128, 128, 4) of RGBA views (B, 137, 137, 4), resampled and recoloured.
+
+    It is `tf.image.crop_and_resize`, which XLA cannot compile, and then a product with `colours`.
+    """
+    # XLA gathers only whole rows fast, so each pixel is packed into one number and transposed.
+    by_column = tf.transpose(tf.bitcast(views, tf.int32), [0, 2, 1])
+    resampled = tf.zeros([])
+    for columns, column_weights in _neighbours(windows[:, 1], windows[:, 3]):
+        by_row = tf.transpose(tf.gather(by_column, columns, batch_dims=1), [0, 2, 1])
+        for rows, row_weights in _neighbours(windows[:, 0], windows[:, 2]):
+            pixels = tf.bitcast(tf.gather(by_row, rows, batch_dims=1), tf.uint8)
+            weights = row_weights[:, :, None] * column_weights[:, None]
+            resampled += weights[..., None] * tf.cast(pixels, tf.float32)
+
     # One product for all four channels, with alpha passed through.
     mix = tf.pad(colours[:, :3], [[0, 0], [0, 1], [0, 1]]) + tf.linalg.diag([0.0, 0.0, 0.0, 1.0])
-    offset = 255 * tf.pad(colours[:, 3:], [[0, 0], [0, 0], [0, 1]])
-    pixels = tf.matmul(tf.reshape(views, [-1, size * size, 4]), mix) + offset
-    return tf.reshape(tf.clip_by_value(pixels, 0, 255), [-1, size, size, 4])
+    offset = 255 * tf.pad(colours[:, None, 3:], [[0, 0], [0, 0], [0, 0], [0, 1]])
+    mixed = sum(resampled[..., k, None] * mix[:, None, None, k] for k in range(4))
+    return tf.clip_by_value(mixed + offset, 0, 255)
+
+
+def _neighbours(start: tf.Tensor, end: tf.Tensor) -> list[tuple[tf.Tensor, tf.Tensor]]:
+    """Along one axis: the index and the weight (B, 128) of the pixels on each side of a sample."""
+    last = camera.VIEW_SIZE - 1.0
+    places = (
+        start[:, None] * last + (end - start)[:, None] * tf.range(last + 1)[camera.INPUT_WINDOW]
+    )
+    is_inside = tf.cast((places >= 0) & (places <= last), tf.float32)
+    before = tf.clip_by_value(tf.floor(places), 0, last - 1)
+    index, share = tf.cast(before, tf.int32), places - before
+    return [(index, (1 - share) * is_inside), (index + 1, share * is_inside)]

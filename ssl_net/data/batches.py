@@ -43,9 +43,17 @@ class Batch(NamedTuple):
     first_points: tf.Tensor  # (B,): where in the predicted cloud E_P^2 starts to read.
 
 
-def network_inputs(views: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Pictures and silhouettes from RGBA views (B, 137, 137, 4), from 0 to 255."""
-    middle = tf.cast(views[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
+# XLA makes one pass of what would be a dozen, each over the whole batch.
+@tf.function(jit_compile=True, autograph=False)
+def network_inputs(views: tf.Tensor, *changes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Pictures and silhouettes from uint8 RGBA views (B, 137, 137, 4).
+
+    `changes` are the windows and colours of `augmentation.change_views`, if any.
+    """
+    if changes:
+        middle = augmentation.change_views(views, *changes)
+    else:
+        middle = tf.cast(views[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
     rgb, alpha = tf.split(middle, [3, 1], axis=3)
     return rgb * (alpha / 255**2), tf.cast(alpha > 127.5, tf.float32)
 
@@ -124,10 +132,8 @@ def _pipeline(
             name: tf.ensure_shape(column, spec.shape)
             for (name, spec), column in zip(_ROW_SPECS.items(), columns, strict=True)
         }
-        views = rows["pixels"]
-        if changes_views:
-            views = augmentation.change_views(views, rows["windows"], rows["colours"])
-        pictures, silhouettes = network_inputs(views)
+        changes = (rows["windows"], rows["colours"]) if changes_views else ()
+        pictures, silhouettes = network_inputs(rows["pixels"], *changes)
         return Batch(
             views=rows["views"],
             pictures=pictures,

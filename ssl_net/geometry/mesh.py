@@ -34,7 +34,9 @@ def area_vectors(mesh: Mesh) -> np.ndarray:
 def sample_surface(mesh: Mesh, count: int, rng: np.random.Generator) -> np.ndarray:
     """Random points, float32 (count, 3), as likely on any part of the surface as on another."""
     running_area = np.cumsum(np.linalg.norm(area_vectors(mesh), axis=1))
-    faces = np.searchsorted(running_area, rng.random(count) * running_area[-1])
+    lots = rng.random(count) * running_area[-1]
+    order, faces = np.argsort(lots), np.empty(count, int)
+    faces[order] = np.searchsorted(running_area, lots[order])  # In order, it is far faster.
     first, second, third = mesh.vertices.take(mesh.faces.take(faces, axis=0).T, axis=0)
     u, v = rng.random((count, 2)).T
     # The far half of the two edges' parallelogram is turned back onto the face.

@@ -116,7 +116,9 @@ def _read_view(path: Path) -> tuple[bytes, np.ndarray, bool]:
         raise UserError(f"{path} is not {size} x {size} pixels")
 
     if picture[0, 0, 3] < 255 or picture[..., 3].min() < 255:
-        return png if is_storable else encode_png(picture), picture, False
+        # Ours decodes twice as fast, which is worth a little room but not much.
+        ours = encode_png(picture)
+        return png if is_storable and len(ours) > 1.15 * len(png) else ours, picture, False
     mask = mask_on_white(picture)
     if mask[[0, 0, -1, -1], [0, -1, 0, -1]].all():
         raise UserError(f"{path} has no silhouette: it is neither transparent nor on white")
