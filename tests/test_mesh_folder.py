@@ -31,6 +31,8 @@ def names_of(source):
         (["unpacked/car/a.obj", "unpacked/椅子/b.obj"], ["car/a", "椅子/b"]),
         (["car/a.obj", "__MACOSX/car/a.obj", "car/._a.obj", ".git/x/a.obj"], ["car/a"]),
         (["car/a/model.obj", "car/b/B.obj", "car/c/typo.obj"], ["car/a", "car/b", "car/c"]),
+        (["car/a.obj", "train/b.obj"], ["car/a", "train/b"]),
+        (["test/car/a.obj", "train/car/b.obj"], ["car/a", "car/b"]),
         (["car/a/meshes/model.obj"], ["car/a"]),
         (["car/a.stl", "car/a.step", "car/b.step"], ["car/a", "car/b"]),
         ([os.fsdecode(b"car/caf\xe9.obj")], ["car/caf\\xe9"]),

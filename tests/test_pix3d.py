@@ -99,7 +99,7 @@ def test_faulty_exif_data_and_masks_of_another_size_give_the_same_picture():
         ({"category": "bed"}, "has no chair; give --categories from bed"),
         ({"occluded": True}, "truncated or occluded"),
         ({"occluded": "false"}, "not true or false"),
-        ({"bbox": None}, "not a list of Pix3D's records"),
+        ({"bbox": None}, "record 1 is not as Pix3D publishes it"),
     ],
 )
 def test_records_that_give_nothing_to_score_are_refused(fields, words):

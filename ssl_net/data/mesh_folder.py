@@ -20,6 +20,8 @@ NO_CATEGORY = "object"
 # Names that say nothing, so that the folder above must be the id.
 _STOCK_NAMES = {"mesh", "meshes", "model", "models", "model_normalized", "scene"}
 
+_Parts = tuple[str, ...]  # A folder's path below the one given.
+
 
 class _Found(NamedTuple):
     path: Path
@@ -76,21 +78,42 @@ def _search(top: Path) -> tuple[list[_Found], list[Path]]:
     housed = {p for p in lone if p.stem.lower() in {p.parent.name.lower(), *_STOCK_NAMES}}
     if 2 * len(housed) > len(is_alone):
         housed = lone
-    return [_place(path, top, path in housed) for path in is_alone], companions
+    places = {path: path.relative_to(top).parent.parts for path in is_alone}
+    sides = _split_folders(set(places.values()))
+    return [
+        _place(path, parts, sides, path in housed) for path, parts in places.items()
+    ], companions
 
 
-def _place(path: Path, top: Path, has_own_folder: bool) -> _Found:
+def _split_folders(places: set[_Parts]) -> set[_Parts]:
+    """The folders that name a split. A `train` beside `car`, or alone at the top, is a category."""
+    children = collections.defaultdict(set)
+    for parts in places:
+        for depth, name in enumerate(parts):
+            children[parts[:depth]].add(name)
+    return {
+        (*parent, name)
+        for parent, names in children.items()
+        if all(name.lower() in SPLIT_WORDS for name in names) and (parent or len(names) > 1)
+        for name in names
+    }
+
+
+def _place(path: Path, parts: _Parts, split_folders: set[_Parts], has_own_folder: bool) -> _Found:
     """What a mesh's folders say about it."""
-    folders = [as_name(part) for part in path.relative_to(top).parent.parts]
-    splits = [SPLIT_WORDS[part.lower()] for part in folders if part.lower() in SPLIT_WORDS]
-    folders = [part for part in folders if part.lower() not in SPLIT_WORDS]
+    folders, split = [], None
+    for depth, part in enumerate(parts, 1):
+        if parts[:depth] in split_folders:
+            split = SPLIT_WORDS[part.lower()]
+        else:
+            folders.append(as_name(part))
     model_id = as_name(path.stem)
     if has_own_folder and len(folders) > 1:
         model_id = folders.pop()
         if model_id.lower() in _STOCK_NAMES:
             model_id = folders.pop()
     name = (folders[-1] if folders else "", model_id)
-    return _Found(path, name, splits[-1] if splits else None, len(folders))
+    return _Found(path, name, split, len(folders))
 
 
 def _without_strays(found: Sequence[_Found]) -> tuple[list[_Found], list[_Found]]:

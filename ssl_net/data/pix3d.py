@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +27,14 @@ _FLAGS = ("truncated", "occluded", "slightly_occluded")
 _TO_OUR_CAMERA = np.diag([-1.0, -1.0, 1.0])
 
 
-class _Photograph(NamedTuple):
+class _Record(NamedTuple):
+    category: str
+    is_clear: bool
+    mesh: Path
     picture: Path
     mask: Path
-    size: tuple[int, ...]
-    box: tuple[int, ...]
+    size: tuple[int, int]
+    box: tuple[int, int, int, int]
     rotation: np.ndarray
 
 
@@ -42,18 +45,11 @@ def pix3d_source(folder: Path, categories: Sequence[str], seed: int) -> Source:
     )
     if index is None:
         raise UserError(f"looked in {folder} for pix3d.json, and found {describe_contents(folder)}")
-    try:
-        records = read_json(index)
-        present = sorted({record["category"] for record in records})
-        wanted = [record for record in records if record["category"] in categories]
-        clear = [record for record in wanted if not any(_is_set(record[flag]) for flag in _FLAGS)]
-        models: dict[tuple[str, str], list[_Photograph]] = {}
-        for record in clear:
-            photograph = _photograph(index.parent, record)
-            models.setdefault((record["category"], record["model"]), []).append(photograph)
-        named = {(category, _id_of(mesh)): mesh for category, mesh in models}
-    except (KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{index} is not a list of Pix3D's records ({error!r})") from error
+    records = _read_records(index)
+    present = sorted({record.category for record in records})
+    categories = [name.strip().lower() for name in categories]
+    wanted = [record for record in records if record.category in categories]
+    clear = [record for record in wanted if record.is_clear]
     if absent := [name for name in categories if name not in present]:
         raise UserError(
             f"{index} has no {', '.join(absent)}; give --categories from {', '.join(present)}"
@@ -61,38 +57,52 @@ def pix3d_source(folder: Path, categories: Sequence[str], seed: int) -> Source:
     if not clear:
         raise UserError(f"all {len(wanted)} of these photographs are truncated or occluded")
 
+    models: dict[Name, list[_Record]] = {}
+    for record in clear:
+        # From model/<category>/<id>/model.obj. Some folders hold several meshes.
+        model_id = record.mesh.parent.name + record.mesh.stem.removeprefix("model")
+        models.setdefault((record.category, model_id), []).append(record)
     recipes = [
-        Recipe(
-            name, functools.partial(_read, name, index.parent / mesh, models[name[0], mesh], seed)
-        )
-        for name, mesh in sorted(named.items())
+        Recipe(name, functools.partial(_read, name, models[name], seed)) for name in sorted(models)
     ]
     found = f"{len(clear)} of {len(wanted)} photographs that are neither truncated nor occluded"
-    return Source(PIX3D, recipes, Splits(dict.fromkeys(named, "test")), found)
+    return Source(PIX3D, recipes, Splits(dict.fromkeys(models, "test")), found)
 
 
-def _is_set(flag: object) -> bool:
-    if flag not in (True, False):
-        raise ValueError(f"a flag is {flag!r}, not true or false")
-    return bool(flag)
+def _read_records(index: Path) -> list[_Record]:
+    content = read_json(index)
+    if not isinstance(content, list):
+        raise UserError(f"{index} is not a list of Pix3D's records")
+    records = []
+    for number, fields in enumerate(content, 1):
+        try:
+            records.append(_parse(index.parent, fields))
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise UserError(
+                f"{index}: record {number} is not as Pix3D publishes it ({error!r}); copy it again"
+            ) from error
+    return records
 
 
-def _id_of(mesh: str) -> str:
-    """From `model/<category>/<id>/model.obj`. Some folders hold several meshes."""
-    path = PurePosixPath(mesh)
-    return path.parent.name + path.stem.removeprefix("model")
+def _parse(root: Path, fields: dict) -> _Record:
+    if any(fields[flag] not in (True, False) for flag in _FLAGS):
+        raise ValueError("a flag is not true or false")
+    width, height = map(int, fields["img_size"])
+    left, top, right, bottom = (round(float(side)) for side in fields["bbox"])
+    return _Record(
+        category=fields["category"].strip().lower(),
+        is_clear=not any(fields[flag] for flag in _FLAGS),
+        mesh=root / fields["model"],
+        picture=root / fields["img"],
+        mask=root / fields["mask"],
+        size=(width, height),
+        box=(max(left, 0), max(top, 0), min(right, width), min(bottom, height)),
+        rotation=_TO_OUR_CAMERA @ np.array(fields["rot_mat"], float) @ _AXES.rotation.T,
+    )
 
 
-def _photograph(root: Path, record: dict) -> _Photograph:
-    width, height = map(int, record["img_size"])
-    left, top, right, bottom = map(round, record["bbox"])
-    rotation = _TO_OUR_CAMERA @ np.reshape(record["rot_mat"], (3, 3)) @ _AXES.rotation.T
-    box = (max(left, 0), max(top, 0), min(right, width), min(bottom, height))
-    return _Photograph(root / record["img"], root / record["mask"], (width, height), box, rotation)
-
-
-def _read(name: Name, mesh_path: Path, photographs: Sequence[_Photograph], seed: int) -> Draft:
-    mesh = in_project_frame(read_mesh(mesh_path, textured=False), _AXES)
+def _read(name: Name, photographs: Sequence[_Record], seed: int) -> Draft:
+    mesh = in_project_frame(read_mesh(photographs[0].mesh, textured=False), _AXES)
     pngs, rotations, remarks = [], [], []
     for photograph in photographs:
         try:
@@ -108,9 +118,10 @@ def _read(name: Name, mesh_path: Path, photographs: Sequence[_Photograph], seed:
     return Draft(views, *sample_twice(mesh, name, seed), remarks=remarks)
 
 
-def _view(photograph: _Photograph) -> np.ndarray:
+def _view(record: _Record) -> np.ndarray:
     """(137, 137, 4), with the protocol's 128 x 128 picture where the networks look."""
-    path, mask_path, (width, height), (left, top, right, bottom), _ = photograph
+    path, mask_path, (width, height) = record.picture, record.mask, record.size
+    left, top, right, bottom = record.box
     # The EXIF data is faulty at times, so it counts only where the record's size calls for a turn.
     picture = read_picture(path, upright=picture_size(path) != (width, height))
     if picture.shape[:2] != (height, width):
@@ -124,6 +135,6 @@ def _view(photograph: _Photograph) -> np.ndarray:
 
     view = np.zeros((camera.VIEW_SIZE, camera.VIEW_SIZE, 4), np.uint8)
     view[camera.INPUT_WINDOW, camera.INPUT_WINDOW] = framed(
-        masked(picture, mask), (left, top, right, bottom), LONGER_SIDE, camera.INPUT_SIZE
+        masked(picture, mask), record.box, LONGER_SIDE, camera.INPUT_SIZE
     )
     return view

@@ -91,7 +91,8 @@ def write_contact_sheet(path: Path, tiles: Sequence[Tile], title: str) -> None:
     figure = Figure(figsize=(width * _ZOOM / 100, height * _ZOOM / 100), dpi=100)
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
     legend = "Blue points lie on the silhouette, red ones beside it. A red name was reported."
-    axes.text(_GAP, 5, f"{title}\n{legend}", va="top", fontsize=10, parse_math=False)
+    heading = f"{title}\n{legend}" if len(tiles[0].cloud) else title
+    axes.text(_GAP, 5, heading, va="top", fontsize=10, parse_math=False)
 
     canvas = np.full((height, width, 3), 255, np.uint8)
     for number, tile in enumerate(tiles):
