@@ -50,7 +50,7 @@ def time_meshes(meshes: Path, data: Path, seconds: float) -> None:
     with Store(data) as store:
         ours = len(store.ids) / seconds
     sample = sorted(meshes.glob("*/*.ply"))[::8]
-    os.sched_setaffinity(0, CORES[:1])
+    os.sched_setaffinity(0, CORES[-1:])
     start = time.perf_counter()
     for path in sample:
         prepare_plainly(path, np.random.default_rng(0))
@@ -116,7 +116,7 @@ def time_reading(data: Path) -> None:
     for preset in ("paper", "small"):
         for count in sorted({1, len(CORES)}):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                rate = pool.submit(views_a_second, data, preset, CORES[:count]).result()
+                rate = pool.submit(views_a_second, data, preset, CORES[-count:]).result()
             print(f"reading {data.name} for {preset}, {count} cores: {rate:,.0f} views/s")
 
 
@@ -124,7 +124,7 @@ def main(meshes: Path, parts: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, renderings = Path(scratch, "meshes.h5"), Path(scratch, "renderings.h5")
         prepare(CORES, data, "--procedural=3")  # It compiles the ops, if need be.
-        seconds, _ = prepare(CORES[:1], data, f"--meshes={meshes}")
+        seconds, _ = prepare(CORES[-1:], data, f"--meshes={meshes}")
         if "meshes" in parts:
             time_meshes(meshes, data, seconds)
         if "renderings" in parts:

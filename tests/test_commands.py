@@ -89,7 +89,7 @@ def test_importing_the_ops_imports_nothing_for_meshes_or_plots():
         ("prepare --meshes=. --out=x.h5", "holds no <category>/<id>"),
         ("prepare --procedural=3 --up=+z --out=x.h5", "--up goes with --meshes"),
         ("prepare --renderings=cut.h5 --out=x.h5", "unpack it"),
-        ("inspect", "name the data set"),
+        ("inspect", "give DATA"),
         ("inspect cut.h5", "cut off"),
         ("train", "give --data"),
         ("train 1", "unexpected argument"),

@@ -9,31 +9,14 @@ from pathlib import Path
 
 from absl import flags
 
-from ssl_net.errors import UserError
-
 
 def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_string(
-        "data", None, "The data set; `--data=` may be left out.", flag_values=values
-    )
     text = "The folder for the two files. (default: the data set's)"
     flags.DEFINE_string("out", None, text, flag_values=values)
 
 
-def with_data_flag(arguments: list[str]) -> list[str]:
-    """The arguments, with `--data=` before a bare file name."""
-    return [
-        argument
-        if argument.startswith("-") or before in ("--data", "--out")
-        else f"--data={argument}"
-        for before, argument in zip(["", *arguments], arguments, strict=False)
-    ]
-
-
-def run(values: flags.FlagValues) -> None:
-    if not values.data:
-        raise UserError("name the data set: ssl-net inspect x.h5")
-    data = Path(values.data).expanduser()
+def run(values: flags.FlagValues, name: str) -> None:
+    data = Path(name).expanduser()
     show(data, Path(values.out).expanduser() if values.out else data.parent)
 
 

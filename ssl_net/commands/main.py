@@ -9,7 +9,7 @@ from ssl_net.commands.runner import Command, run_command
 
 COMMANDS: dict[str, Command] = {
     "prepare": Command(prepare.__doc__, prepare.define, prepare.run),
-    "inspect": Command(inspect.__doc__, inspect.define, inspect.run),
+    "inspect": Command(inspect.__doc__, inspect.define, inspect.run, ("DATA",)),
     "train": Command(train.__doc__, train.define, train.run),
     "evaluate": Command(evaluate.__doc__, evaluate.define, evaluate.run),
     "tensorboard": Command(tensorboard.__doc__, tensorboard.define, tensorboard.run),
@@ -20,8 +20,6 @@ COMMANDS: dict[str, Command] = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command that the first argument names. A failure raises `SystemExit`."""
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if name == "inspect":
-        rest = inspect.with_data_flag(rest)
     if name in COMMANDS:
         run_command(f"ssl-net {name}", COMMANDS[name], rest)
     elif name in ("--help", "-h"):
