@@ -56,7 +56,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 def encode_png(picture: np.ndarray) -> bytes:
     """A PNG file. Rows are not filtered: views come out smaller so, and decode faster."""
-    return bytes(imagecodecs.png_encode(picture, level=3, filter=imagecodecs.PNG.FILTER.NONE))
+    return bytes(imagecodecs.png_encode(picture, level=2, filter=imagecodecs.PNG.FILTER.NONE))
 
 
 def decode_pngs(pngs: list[bytes], size: int) -> np.ndarray:
