@@ -27,7 +27,8 @@ from ssl_net.training import cluster
 
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-cluster._default_strategy = lambda: tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+cluster._default_strategy = lambda: mirrored
 main(sys.argv[1:])
 
 # The point encoder by itself, on a cloud with no near ties.
@@ -52,7 +53,7 @@ def gradients(strategy):
     return tf.function(lambda: strategy.reduce("sum", strategy.run(share), axis=None))()
 
 
-one, two = gradients(tf.distribute.get_strategy()), gradients(cluster._default_strategy())
+one, two = gradients(tf.distribute.get_strategy()), gradients(mirrored)
 assert tf.norm(one - two) < 1e-5 * tf.norm(one), (one, two)
 """
 
