@@ -11,6 +11,7 @@ from tensorflow_graphics.nn.loss import chamfer_distance
 
 from ssl_net.data.batches import Batch
 from ssl_net.networks.model import SSLNet
+from ssl_net.networks.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 from ssl_net.networks.normalized_dense import NormalizedDense
 from ssl_net.networks.pointwise_dense import PointwiseDense
 from ssl_net.settings import Phase
@@ -30,9 +31,11 @@ def _dense_norm_relu(
 
 @contextlib.contextmanager
 def plain_layers() -> Iterator[None]:
-    """Within this, the point networks call Keras' layers one after another."""
+    """Within this, the networks call Keras' own layers, one after another."""
     with (
         mock.patch.object(NormalizedDense, "call", _dense_norm_relu),
+        mock.patch.object(NarrowConv2D, "call", keras.layers.Conv2D.call),
+        mock.patch.object(NarrowConv2DTranspose, "call", keras.layers.Conv2DTranspose.call),
         mock.patch.object(PointwiseDense, "call", _dense_norm_relu),
     ):
         yield

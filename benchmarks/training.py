@@ -9,6 +9,7 @@ import math
 import time
 import timeit
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from absl import app, flags
@@ -25,6 +26,7 @@ from ssl_net import presets
 from ssl_net.data.batches import Batch, training_batches
 from ssl_net.data.store import Store
 from ssl_net.networks.model import SSLNet
+from ssl_net.networks.narrow_conv import NarrowConv2D
 from ssl_net.settings import Phase, Preset
 from ssl_net.training import device
 from ssl_net.training.cluster import Cluster
@@ -83,18 +85,22 @@ def time_plain(model: SSLNet, store: Store, phase: Phase) -> float:
 
 
 def operations_a_step(team: Team, phase: Phase) -> float:
-    """In our step's convolutions and matrix products."""
+    """In the networks' convolutions and matrix products, without narrow layers' padding."""
     batch: Batch = next(iter(batches_of(team.store, phase)))
-    graph = team.learner(phase).step.python_function
-    graph = tf.function(graph, autograph=False).get_concrete_function(batch).graph
-    builder = tf.compat.v1.profiler.ProfileOptionBuilder
-    options = builder(builder.float_operation()).with_empty_output().build()
-    counted = tf.compat.v1.profiler.profile(graph, cmd="op", options=options)
+    step = tf.function(team.learner(phase).step.python_function, autograph=False)
     total = 0
-    while counted.children:
-        (counted,) = counted.children
-        total += counted.float_ops * any(kind in counted.name for kind in ("Conv", "MatMul"))
-    return total
+    with mock.patch.object(NarrowConv2D, "call", keras.layers.Conv2D.call):
+        graph = step.get_concrete_function(batch).graph
+    for op in graph.get_operations():
+        inputs, outputs = ([tensor.shape for tensor in part] for part in (op.inputs, op.outputs))
+        if "MatMul" in op.type:
+            is_turned = op.get_attr("transpose_a" if op.type == "MatMul" else "adj_x")
+            total += outputs[0].num_elements() * inputs[0][-2 if is_turned else -1]
+        elif op.type.startswith("Conv2D"):
+            kernel = outputs[0] if op.type.endswith("Filter") else inputs[1]
+            maps = outputs[0] if op.type == "Conv2D" else inputs[2]
+            total += maps.num_elements() * kernel[:3].num_elements()
+    return 2 * total
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.plain_keras import plain_layers
 from ssl_net.networks.model import SSLNet
+from ssl_net.networks.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 from ssl_net.networks.pointwise_dense import PointwiseDense
 from ssl_net.networks.pose_layer import move, rotations_from
 from ssl_net.presets import PAPER, QUICK
@@ -130,6 +131,28 @@ def test_a_pointwise_layer_is_dense_norm_relu_and_max(training, pools):
         expected = values_gradients_and_statistics()
     for ours, plain in zip(values_gradients_and_statistics(), expected, strict=True):
         assert_allclose(ours, plain, atol=2e-4 * np.abs(plain).max())
+
+
+@pytest.mark.parametrize("kind", [NarrowConv2D, NarrowConv2DTranspose])
+@pytest.mark.parametrize(
+    ("channels", "filters", "size", "stride", "width"),
+    [(1, 4, 3, 1, 8), (8, 8, 3, 1, 6), (4, 1, 5, 1, 12), (5, 3, 5, 1, 9), (4, 4, 3, 2, 8)],
+)
+def test_narrow_convolutions_are_keras_own(kind, channels, filters, size, stride, width):
+    maps = tf.random.stateless_normal([2, 5, width, channels], [0, 0])
+    layer = kind(filters, size, stride, "same", activation="relu", bias_initializer="normal")
+
+    def values_and_gradients():
+        with tf.GradientTape() as tape:
+            tape.watch(maps)
+            outputs = layer(maps)
+            total = tf.reduce_sum(tf.square(outputs))
+        return outputs, *tape.gradient(total, [maps, *layer.trainable_variables])
+
+    with plain_layers():
+        expected = values_and_gradients()
+    for ours, plain in zip(values_and_gradients(), expected, strict=True):
+        assert_allclose(ours, plain, rtol=1e-4, atol=1e-4)
 
 
 def test_equations_4_and_7():

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
+from ssl_net.networks.narrow_conv import NarrowConv2D
+
 # (which width, kernel size, stride) of layers 1 to 16.
 _LAYERS = (
     *((0, 3, 1), (0, 3, 1)),
@@ -18,7 +20,7 @@ _LAYERS = (
 
 def convolution(width: int, size: int, stride: int, precision: str) -> keras.layers.Conv2D:
     """A convolution and a ReLU. Without He's initialisation, 16 of them do not start to learn."""
-    return keras.layers.Conv2D(
+    return NarrowConv2D(
         width,
         size,
         stride,

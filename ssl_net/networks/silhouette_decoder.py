@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from ssl_net.networks.convolutions import convolution
+from ssl_net.networks.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 
 # (which width, kernel size, stride, convolutions that follow) of each deconvolution.
 _BLOCKS = ((4, 5, 4, 1), (4, 3, 2, 2), (3, 3, 2, 2), (2, 3, 2, 2), (1, 3, 2, 2), (0, 3, 2, 0))
@@ -26,7 +27,7 @@ class SilhouetteDecoder(keras.Model):
             channels = width
         # Starts near the share of a picture that objects cover. From one half, the first steps
         # drive the sigmoid to zero everywhere, where Eq. 3 has no gradient left.
-        self.logits = keras.layers.Conv2D(
+        self.logits = NarrowConv2D(
             1,
             5,
             padding="same",
@@ -47,7 +48,7 @@ def _deconvolution(
     # He's initialisation for the inputs that reach one output. Keras' own counts the whole
     # kernel, and the signal would fade by 40 times on its way through.
     inputs = channels * (size / stride) ** 2
-    return keras.layers.Conv2DTranspose(
+    return NarrowConv2DTranspose(
         width,
         size,
         stride,

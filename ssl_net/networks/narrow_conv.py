@@ -1,0 +1,43 @@
+"""Convolutions with "same" padding that stay fast with few channels.
+
+Few channels would leave a processor's vectors mostly empty, so neighbouring pixels of a row are
+treated as one pixel with all of their channels.
+"""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+_VECTOR_CHANNELS, _MOST_GROUPED = 16, 4
+
+
+class NarrowConv2D(keras.layers.Conv2D):
+    """It has `Conv2D`'s weights and results."""
+
+    def call(self, maps: tf.Tensor) -> tf.Tensor:
+        _, height, width, channels = maps.shape
+        group = min(_VECTOR_CHANNELS // max(channels, self.filters), _MOST_GROUPED)
+        size = self.kernel_size[1]
+        if self.strides != (1, 1) or group < max(2, size // 2) or width % group:
+            return super().call(maps)
+
+        # The tap that joins pixel i of the group before, the same or the next one, to pixel o.
+        step, i, o = np.indices([3, group, group])
+        taps = tf.one_hot((step - 1) * group + i - o + size // 2, size, dtype=maps.dtype)
+        kernel = tf.einsum("siot,htcf->hsicof", taps, self.kernel)
+        kernel = tf.reshape(kernel, [size, 3, group * channels, group * self.filters])
+        grouped = tf.reshape(maps, [-1, height, width // group, group * channels])
+        outputs = tf.nn.conv2d(grouped, kernel, 1, "SAME")
+        outputs = self.activation(tf.nn.bias_add(outputs, tf.tile(self.bias, [group])))
+        return tf.reshape(outputs, [-1, height, width, self.filters])
+
+
+class NarrowConv2DTranspose(keras.layers.Conv2DTranspose):
+    """It has `Conv2DTranspose`'s weights and results."""
+
+    def call(self, maps: tf.Tensor) -> tf.Tensor:
+        outputs = keras.ops.conv_transpose(maps, self.kernel, self.strides, "same")
+        _, height, width, _ = outputs.shape
+        rows = tf.reshape(outputs, [-1, width * self.filters])
+        rows = self.activation(tf.nn.bias_add(rows, tf.tile(self.bias, [width])))
+        return tf.reshape(rows, [-1, height, width, self.filters])
