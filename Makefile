@@ -1,5 +1,6 @@
 # make                        the demo: set-up, generated data, three stages, evaluation
 # make stage1 stage2 stage3   [DATA=x.h5] [RUN=dir] [PRESET=name] [FLAGS=...]
+# make bench                  [MESHES=dir] [FLAGS=...]: the ops beside their peers
 # make test, make lint, make tensorboard
 
 VENV := $(or $(VIRTUAL_ENV),$(CONDA_PREFIX),.venv)
@@ -23,7 +24,7 @@ PRESET ?= quick
 data := $(DEMO_DATA)
 endif
 
-.PHONY: demo setup ops stage1 stage2 stage3 test lint tensorboard
+.PHONY: demo setup ops stage1 stage2 stage3 bench test lint tensorboard
 .NOTPARALLEL:
 
 demo: ops stage1 stage2 stage3
@@ -46,8 +47,12 @@ stage1 stage2 stage3: $(data) | setup
 	@$(python) experiments/train_$@.py $(call flag,data,$(DATA)) $(call flag,run_dir,$(RUN)) \
 		$(call flag,preset,$(PRESET)) $(FLAGS)
 
+bench: ops
+	@$(python) -m pip install --quiet --editable '.[bench]'
+	@$(python) benchmarks/cpu_ops.py $(call flag,meshes,$(MESHES)) $(FLAGS)
+
 test: ops
-	$(python) -m pytest
+	$(python) -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: setup
 	$(python) -m ruff check .
