@@ -16,10 +16,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ssl_net.presets import QUICK
+
 # Frequent saves, so that many kills land in one.
-_PHASES = ("point_autoencoder", "image_to_features", "silhouette_autoencoder")
-_PHASES += ("cloud_to_silhouette", "pose", "joint")
-_OFTEN = [f"--set={p}.{s}" for p in _PHASES for s in ("validate_every=6", "validation_views=4")]
+_OFTEN = [
+    f"--set={phase.name}.{setting}"
+    for phase in QUICK.phases
+    for setting in ("validate_every=6", "validation_views=4")
+]
 
 
 def train_command(data: Path, *flags: str) -> list[str]:

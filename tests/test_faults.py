@@ -95,6 +95,17 @@ def test_work_is_saved_by_the_clock_between_validations(train, unbroken, monkeyp
     assert differences(RUN, unbroken) == []
 
 
+def test_a_restart_that_was_cut_short_is_resumed_and_not_repeated(train, unbroken):
+    shutil.copytree(unbroken, RUN)
+    with at_step(8, crash), pytest.raises(ZeroDivisionError):
+        ssl_net(*train, "--restart")
+    ssl_net(*train, "--restart")
+    assert differences(RUN, unbroken) == []
+    assert [path.name for path in RUN.glob("replaced/*")] == ["1"]
+    with at_step(1, crash), pytest.raises(ZeroDivisionError):
+        ssl_net(*train, "--restart")
+
+
 def test_a_full_disk_stops_the_run_at_its_last_whole_save(train, unbroken):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     try:

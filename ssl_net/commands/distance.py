@@ -27,10 +27,14 @@ def run(values: flags.FlagValues, *files: str) -> None:
 
     a, b = shapes = [read_cloud_or_mesh(Path(file).expanduser()) for file in files]
     start_tensorflow()
+    import tensorflow as tf
+
     from ssl_net.evaluation import comparison
 
     compare = comparison.by_the_protocol if values.align else comparison.as_they_are
-    sizes, figures = compare(a, b, values.seed)
+    # A GPU is fast on batches, and slow on one large pair.
+    with tf.device("CPU:0"):
+        sizes, figures = compare(a, b, values.seed)
     inputs = {
         name: {"file": file, "kind": "mesh" if isinstance(shape, Mesh) else "cloud", "points": size}
         for name, file, shape, size in zip("ab", files, shapes, sizes, strict=True)

@@ -32,8 +32,7 @@ def run(values: flags.FlagValues) -> None:
     if problem := why_gpu_is_unseen() or ops.gpu_problem:
         raise UserError(problem)
 
-    gpus = [gpu.name for gpu in tf.config.list_logical_devices("GPU")]
-    for device in ["/device:CPU:0", *gpus]:
+    for device in ["CPU:0", *library.own_gpus()]:
         # Loading has checked the GPUs without XLA.
         if fault := gpu_check.disagreement(ops.raw_ops, device, jit_compile=True):
             raise UserError(f"under XLA on {device}, {fault}; use jit_compile=False")

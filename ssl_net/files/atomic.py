@@ -21,6 +21,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, content: Any) -> None:
-    """Replaces `path` with indented JSON."""
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+    """Replaces `path` with indented JSON, which a power cut cannot leave empty."""
+    with replacing(path) as scratch, scratch.open("w") as file:
+        file.write(json.dumps(content, indent=2, allow_nan=False) + "\n")
+        file.flush()
+        os.fsync(file.fileno())

@@ -16,6 +16,7 @@ SUFFIXES = (*MESH_SUFFIXES, ".npy", ".npz", *_TABLE_SUFFIXES)
 MOST_POINTS = 2**24
 
 _MOST_TITLE_LINES = 20
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # But not a spreadsheet's error value.
 _STARTS_WITH_NUMBER = re.compile(r"""[\s",;]*[-+]?([.,]?\d|nan\b|inf\b)""", re.IGNORECASE)
 
 
@@ -76,7 +77,7 @@ def _only_cloud(path: Path, arrays: dict[str, np.ndarray]) -> np.ndarray:
 def _read_table(path: Path) -> np.ndarray:
     """The columns that a header calls x, y and z, or else the first three."""
     lines = [line for line in read_text(path).splitlines() if line.strip(' \t,;"')]
-    lines = [line for line in lines if not line.startswith("#")]
+    lines = [line for line in lines if not _COMMENT.match(line) or _names_axes(line)]
     first = _first_row(lines)
     if first is None:
         raise UserError(f"{path} has no rows of numbers")
@@ -89,14 +90,18 @@ def _read_table(path: Path) -> np.ndarray:
         rows = [row.replace(",", ".") for row in rows]
     elif len({row.count(",") for row in rows}) > 1:
         raise UserError(f"the rows of {path} do not all have as many commas; use decimal points")
-    names = [name.strip(' "/').lower() for name in above.split(delimiter)]
-    is_named = {*"xyz"} <= {*names}
+    names = [
+        name.strip(' "').lower() for name in above.rpartition(":")[2].lstrip("#/ ").split(delimiter)
+    ]
+    is_named = {*"xyz"} <= {*names} and len(names) == len(rows[0].split(delimiter))
     columns = [names.index(axis) for axis in "xyz"] if is_named else [0, 1, 2]
+    has_more = len(rows[0].strip(" ,;").split(delimiter)) > 3
+    if has_more and not is_named and _names_axes(above) and names[:3] != [*"xyz"]:
+        raise UserError(f"the header of {path} must have one name for each column")
     try:
         points = np.loadtxt(rows, delimiter=delimiter, usecols=columns, quotechar='"', ndmin=2)
     except ValueError as error:
         raise UserError(f"cannot read {path} as rows of x, y and z: {error}") from error
-    has_more = len(rows[0].strip(" ,;").split(delimiter)) > 3
     if has_more and not is_named and len(points) > 1 and (np.diff(points[:, 0]) == 1).all():
         raise UserError(f"the first column of {path} counts the rows; name x, y and z in a header")
     return points
@@ -105,10 +110,15 @@ def _read_table(path: Path) -> np.ndarray:
 def _first_row(lines: list[str]) -> int | None:
     """Titles may come before it, and then a header or, in a .pts file, the count."""
     for index, line in enumerate(lines[: min(len(lines) - 1, _MOST_TITLE_LINES)]):
-        if {*"xyz"} <= {*re.split(r'[\s,;"/]+', line.lower())}:
+        # pandas numbers the columns of a bare array.
+        if _names_axes(line) or (index == 0 and line == "0,1,2" and "." in lines[1]):
             return index + 1
     is_row = (_STARTS_WITH_NUMBER.match(line) and not line.strip().isdigit() for line in lines)
     return next((index for index, found in enumerate(is_row) if found), None)
+
+
+def _names_axes(line: str) -> bool:
+    return {*"xyz"} <= {*re.split(r'[\s,;"/#]+', line.lower())}
 
 
 def _delimiter(row: str) -> str | None:
@@ -116,4 +126,5 @@ def _delimiter(row: str) -> str | None:
     if ";" in row:
         return ";"
     words = row.split()
-    return None if len(words) >= 3 and not words[0].endswith(",") else ","
+    has_separating_comma = any(word != word.strip(",") for word in words)
+    return "," if len(words) < 3 or has_separating_comma else None

@@ -36,6 +36,8 @@ class SSLNet(keras.Model):
     def __init__(self, sizes: Architecture, seed: int = 0, precision: str = "float32") -> None:
         super().__init__(name="ssl_net")
         self.sizes = sizes
+        # Else a GPU's "float32" products keep 10 bits, too few for coordinates and variances.
+        tf.config.experimental.enable_tensor_float_32_execution(False)
         cloud = tf.zeros([1, CLOUD_POINTS, 3])
         features = tf.zeros([1, sizes.features])
         picture = tf.zeros([1, INPUT_SIZE, INPUT_SIZE, 3])

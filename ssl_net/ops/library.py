@@ -39,6 +39,9 @@ def run(kernel: str, *inputs: Any, **settings: Any) -> Any:
     op = getattr(library.raw_ops, f"ssl_net_{kernel}")
     if library.gpu_problem is None:
         return op(*inputs, **settings)
+    if library.cuda and tf.__internal__.get_enclosing_xla_context():
+        # XLA ignores the device, and would run the kernels that failed their check.
+        raise ValueError(f"use jit_compile=False: {library.gpu_problem}")
     with tf.device("CPU:0"):
         return op(*inputs, **settings)
 
@@ -60,7 +63,11 @@ def _load() -> Library:
     else:
         problem = why_no_cuda(path)
     if problem:
-        print(f"ssl_net.ops runs on the CPU: {problem}", file=sys.stderr)
+        print(
+            f"ssl_net.ops runs on the CPU: {problem}. Until then, a model that uses it on a GPU "
+            "needs jit_compile=False.",
+            file=sys.stderr,
+        )
     return Library(raw_ops, path, exports.ssl_net_instruction_set().decode(), cuda, problem)
 
 
@@ -76,13 +83,18 @@ def why_no_cuda(path: Path) -> str:
     )
 
 
+def own_gpus() -> list[str]:
+    """TensorFlow's list of logical devices would hold other workers' too."""
+    return [f"GPU:{number}" for number in range(len(tf.config.get_visible_devices("GPU")))]
+
+
 def _failed_check(raw_ops: Any) -> str | None:
     """A wrong build can return zeros without an error, so each GPU is tried before it is used."""
     with tf.init_scope():
-        for gpu in tf.config.list_logical_devices("GPU"):
-            if fault := disagreement(raw_ops, gpu.name):
+        for gpu in own_gpus():
+            if fault := disagreement(raw_ops, gpu):
                 return (
-                    f"on {gpu.name}, {fault}; the driver must be at least as new as nvcc "
+                    f"on {gpu}, {fault}; the driver must be at least as new as nvcc "
                     "(compare `nvidia-smi` with `nvcc --version`): update it, or set NVCC"
                 )
     return None

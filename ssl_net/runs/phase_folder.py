@@ -102,12 +102,13 @@ class PhaseFolder:
             elif path.stem not in kept:
                 path.unlink()
 
-    def repair(self) -> PhaseRecord | None:
+    def repair(self, may_extend: bool) -> PhaseRecord | None:
         """If the latest save is damaged and the one before is whole, returns to that one."""
-        if not (self.path / _LATEST).exists() or self._is_whole(self._read_if_whole(_LATEST)):
+        latest = self._read_if_whole(_LATEST)
+        if not (self.path / _LATEST).exists() or (latest and self._is_whole(latest, may_extend)):
             return None
         previous = self._read_if_whole(_PREVIOUS)
-        if previous is None or not self._is_whole(previous):
+        if previous is None or not self._is_whole(previous, may_extend):
             return None
         self.write(previous)
         return previous
@@ -124,10 +125,12 @@ class PhaseFolder:
     def adopt(self, other: "PhaseFolder", record: PhaseRecord) -> None:
         """Copies another run's phase here, its record last."""
         shutil.rmtree(self.logs, ignore_errors=True)
-        if other.logs.is_dir():
-            shutil.copytree(other.logs, self.logs)
-        ignore = shutil.ignore_patterns(_LATEST)
-        shutil.copytree(other.path, self.path, ignore=ignore, dirs_exist_ok=True)
+        for source, target in ((other.logs, self.logs), (other.path, self.path)):
+            target.mkdir(parents=True, exist_ok=True)
+            # Contents alone, since the other run may be write-protected.
+            for file in source.glob("*"):
+                if file.is_file() and file.name != _LATEST:
+                    shutil.copyfile(file, target / file.name)
         self.write(record)
 
     def _read_if_whole(self, name: str) -> PhaseRecord | None:
@@ -136,11 +139,9 @@ class PhaseFolder:
         except UserError:
             return None
 
-    def _is_whole(self, record: PhaseRecord | None) -> bool:
+    def _is_whole(self, record: PhaseRecord, may_extend: bool) -> bool:
         """Whether training can go on from it. Step 0 needs no checkpoint."""
-        if record is None:
-            return False
-        needed = {record.best_step} if record.done else {record.best_step, record.step}
+        needed = {record.best_step, record.step if may_extend or not record.done else 0}
         return all(checkpoints.is_whole(self._prefix(step)) for step in needed - {0})
 
     def _prefix(self, step: int) -> Path:

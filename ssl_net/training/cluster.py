@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from collections.abc import Iterable
 from typing import Any
 
@@ -61,9 +62,12 @@ class Cluster:
 def _default_strategy() -> tf.distribute.Strategy:
     if os.environ.get("TF_CONFIG"):
         try:
-            return tf.distribute.MultiWorkerMirroredStrategy()
+            strategy = tf.distribute.MultiWorkerMirroredStrategy()
         except (ValueError, KeyError, TypeError, AttributeError, tf.errors.OpError) as error:
             raise UserError(f"cannot join the workers that TF_CONFIG names: {error}") from error
+        # The strategy has put in a handler that only takes note, and would lose the signal.
+        signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        return strategy
     if len(tf.config.get_visible_devices("GPU")) > 1:
         return tf.distribute.MirroredStrategy()
     return tf.distribute.get_strategy()

@@ -65,7 +65,7 @@ class _Keeper:
         self._validator = Validator(team.model, record.phase, team.store)
         self._meter = _Meter(record.phase.batch_size)
         self._saved_at, self._seconds_aside = time.perf_counter(), 0.0
-        with self._aside():
+        with self._writing():
             self._summaries = Summaries(folder.logs, team.store.describe(), record)
 
     def close(self) -> None:
@@ -77,7 +77,7 @@ class _Keeper:
         self._meter.add(terms)
         validates = step % self.record.phase.validate_every == 0 or step == self._learner.steps
         if validates or step % _STEPS_PER_SUMMARY == 0:
-            with self._aside():
+            with self._writing():
                 self._summaries.scalars("train", self._meter.read(), step)
         if validates:
             self.validate(step)
@@ -88,16 +88,16 @@ class _Keeper:
         """Validates and saves. A stop leaves the validation to the next start."""
         with self._aside():
             result = self._validator.run(self._stop)
-            if result:
-                figures, shown, outcome = result
-                self._require_finite(figures, step)
-                self._summaries.scalars("validation", figures, step)
-                self._summaries.examples(shown, outcome, step)
-        if result:
-            criterion = OBJECTIVES[self.record.phase.objective].criterion
-            self._commit(self.record.validated(step, self._learner.steps, figures, criterion))
-        else:
+        if result is None:
             self._commit(dataclasses.replace(self.record, step=step, owes_validation=True))
+            return
+        figures, shown, outcome = result
+        self._require_finite(figures, step)
+        with self._writing():
+            self._summaries.scalars("validation", figures, step)
+            self._summaries.examples(shown, outcome, step)
+        criterion = OBJECTIVES[self.record.phase.objective].criterion
+        self._commit(self.record.validated(step, self._learner.steps, figures, criterion))
 
     def save(self, step: int) -> None:
         """Saves a step, unless it is the one saved last."""
@@ -112,17 +112,25 @@ class _Keeper:
             seconds_aside=round(record.seconds_aside + self._seconds_aside, 1),
         )
         self._saved_at, self._seconds_aside = now, 0.0
-        with self._aside():
+        with self._writing():
             self._summaries.flush()
             self._folder.keep_as_previous(self.record)
             self.record = self._folder.save(record, self._model, self._learner.optimizer)
 
     @contextlib.contextmanager
     def _aside(self) -> Iterator[None]:
-        """Times work other than steps, and explains a write that fails."""
+        """Times work other than steps."""
         start = time.perf_counter()
+        yield
+        self._seconds_aside += time.perf_counter() - start
+        self._meter.skip(time.perf_counter() - start)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Explains a write that fails."""
         try:
-            yield
+            with self._aside():
+                yield
         except (OSError, tf.errors.OpError) as error:
             self._folder.prune()
             cause = str(error).strip().splitlines()[-1]
@@ -130,8 +138,6 @@ class _Keeper:
                 f"cannot save {self._folder.path}, as on a full disk ({cause}); make room, and "
                 f"the same command goes on from step {self.record.step}, which is whole"
             ) from error
-        self._seconds_aside += time.perf_counter() - start
-        self._meter.skip(time.perf_counter() - start)
 
     def _require_finite(self, figures: dict[str, float], step: int) -> None:
         if not all(map(math.isfinite, figures.values())):

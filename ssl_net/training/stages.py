@@ -23,6 +23,8 @@ from ssl_net.training.loop import train_phase
 from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.team import Setup, Team, dismiss, follow
 
+_RESTARTING = ".restarting"
+
 
 @dataclasses.dataclass(frozen=True)
 class Job:
@@ -93,7 +95,7 @@ class _Chief:
         """Nothing that is saved is moved until every check has passed."""
         job, run = self._job, self._chain.run
         for phase in self._all_phases:
-            if previous := self._folder(phase).repair():
+            if previous := self._folder(phase).repair(job.extend):
                 _say(phase, f"its latest save is damaged; going back to step {previous.step}")
         if job.init_from and not self._has_progress:
             run_folder.write_run(job.run_dir, run)
@@ -103,12 +105,8 @@ class _Chief:
                 raise self._chain.missing(phase.stage)
             self._chain.append(record)
 
-        if self._recorded and job.restart:
-            names = [
-                name for name, stage in self._recorded.phases.items() if stage >= job.stages[0]
-            ]
-            if aside := run_folder.set_aside(job.run_dir, names):
-                print(f"Moved what stage {job.stages[0]} and later ones had made to {aside}")
+        if job.restart:
+            self._restart()
         for phase in self._phases:
             changes.require_same_phase(job.run_dir, phase, any_length=job.extend)
         run_folder.write_run(job.run_dir, run)
@@ -121,6 +119,19 @@ class _Chief:
                 has_forecast = True
                 self._forecast(self._phases[index:])
             self._finish(record)
+        (job.run_dir / _RESTARTING).unlink(missing_ok=True)
+
+    def _restart(self) -> None:
+        """Sets stages aside, unless this very restart was cut short: a scheduler repeats it."""
+        run_dir, first = self._job.run_dir, self._job.stages[0]
+        note, keys = run_dir / _RESTARTING, " ".join(map(self._chain.key_of, self._phases))
+        if note.is_file() and note.read_text() == keys:
+            print("Going on with the same restart, which did not finish")
+            return
+        stages = self._recorded.phases if self._recorded else {}
+        if aside := run_folder.set_aside(run_dir, [n for n in stages if stages[n] >= first]):
+            print(f"Moved what stage {first} and later ones had made to {aside}")
+        note.write_text(keys)
 
     def _wanted_run(self) -> RunRecord:
         job, recorded = self._job, self._recorded
@@ -132,7 +143,8 @@ class _Chief:
             data=str(self._store.path.absolute()),
             fingerprint=self._store.fingerprint,
         )
-        is_new = not self._has_progress or (job.restart and job.stages[0] == 1)
+        first_stage = recorded.start.stage if recorded and recorded.start else 1
+        is_new = not self._has_progress or (job.restart and job.stages[0] <= first_stage)
         source = job.init_from
         if is_new and source and run_folder.require_run(source).fingerprint != run.fingerprint:
             return fine_tuning.started_from(source, job.run_dir, run, job.stages[0])

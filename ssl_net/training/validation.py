@@ -14,7 +14,7 @@ from ssl_net.settings import Phase
 from ssl_net.training.objectives import OBJECTIVES, Outcome
 from ssl_net.training.stopping import StopRequest
 
-_BATCH_SIZE = 32
+_LARGEST_BATCH = 32
 
 
 class Validator:
@@ -22,7 +22,7 @@ class Validator:
 
     def __init__(self, model: SSLNet, phase: Phase, store: Store) -> None:
         objective = OBJECTIVES[phase.objective]
-        self._store = store
+        self._store, self._batch_size = store, min(phase.batch_size, _LARGEST_BATCH)
         per_model = None if objective.has_pictures else 1
         self._views = spread_views(store, "val", phase.validation_views, per_model)
         self._compute = tf.function(
@@ -38,7 +38,7 @@ class Validator:
         """
         rows = []
         shown = None
-        for batch in plain_batches(self._store, self._views, _BATCH_SIZE):
+        for batch in plain_batches(self._store, self._views, self._batch_size):
             if stop:
                 return None
             outcome = self._compute(batch)
