@@ -117,7 +117,7 @@ def test_shapenet_trains_the_paper_preset_unless_told_otherwise(download, data, 
     calls = []
     monkeypatch.setattr(
         "ssl_net.training.stages.train",
-        lambda preset, store, run_dir, **_: calls.append((preset.name, run_dir.name)),
+        lambda job, *_: calls.append((job.preset.name, job.run_dir.name)),
     )
     for flags in (
         ["--data=shapenet.h5"],
