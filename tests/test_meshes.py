@@ -123,6 +123,7 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(form):
         ("x.ply", ply(SQUARE, [(0, 1, 2, 40000000)]), "not among the vertices"),
         ("x.ply", ply(SQUARE, []), "no surface"),
         ("x.ply", ply(SQUARE, [(0, 1, 2)]).replace(b"vertex 4", b"vertex 4000000000"), "cut off"),
+        ("x.ply", ply(SQUARE, [(0, 1, 2)] * 2).rstrip().rpartition(b" ")[0], "cut off"),
         ("x.off", "OFF\n4000000000 1 0\n0 0 0\n", "cut off"),
         ("x.STEP", "ISO-10303-21;", "is STEP.*export it as STL"),
         ("x.igs", "", "is IGES.*export it as STL"),

@@ -27,7 +27,7 @@ def read(path: Path) -> list[Part]:
     room = len(body.split()) if is_text else len(body)
     if room < _least_size(header, is_text, corners=0):
         raise ValueError("it is cut off")
-    if is_text and body.strip().count(b"\n") + 1 < sum(count for count, _ in _elements(header)):
+    if is_text and not _has_every_line(header, body.strip()):
         raise ValueError("it is cut off")
     mesh = lagrange.io.load_mesh(path, load_normals=False, quiet=True)
     if room < _least_size(header, is_text, mesh.num_corners):
@@ -46,6 +46,15 @@ def _elements(header: str) -> list[tuple[int, list[list[str]]]]:
         (int(element.split()[1]), [line.split() for line in re.findall("\nproperty (.*)", element)])
         for element in header.split("\nelement ")[1:]
     ]
+
+
+def _has_every_line(header: str, body: bytes) -> bool:
+    """Whether text has a line for each item, and the last one has all its words."""
+    elements = [(count, properties) for count, properties in _elements(header) if count]
+    last, needed = body.rpartition(b"\n")[2].split(), 0
+    for words in elements[-1][1]:
+        needed += 1 + (int(last[needed]) if words[0] == "list" and needed < len(last) else 0)
+    return needed <= len(last) and body.count(b"\n") + 1 >= sum(count for count, _ in elements)
 
 
 def _least_size(header: str, is_text: bool, corners: int) -> int:
