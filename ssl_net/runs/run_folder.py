@@ -1,4 +1,4 @@
-"""A run folder as a whole. `docs/training.md` gives its layout. Imports no TensorFlow."""
+"""A run folder as a whole. `docs/runs.md` gives its layout. Imports no TensorFlow."""
 
 import contextlib
 import dataclasses
