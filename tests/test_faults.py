@@ -76,11 +76,12 @@ def test_kill_9(command, train, unbroken):
     ("number", "step"), [(signal.SIGINT, 9), (signal.SIGTERM, 12), (signal.SIGINT, 22)]
 )
 def test_a_signal_saves_the_step_and_leaves_any_validation(train, unbroken, number, step):
+    handler = signal.getsignal(number)
     with at_step(step, lambda: os.kill(os.getpid(), number)), pytest.raises(SystemExit) as end:
         ssl_net(*train)
     assert end.value.code == 128 + number
     assert (record(FIRST).step, record(FIRST).owes_validation) == (step, step != 9)
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(number) == handler
     ssl_net(*train)
     assert differences(RUN, unbroken) == []
 

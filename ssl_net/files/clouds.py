@@ -99,7 +99,9 @@ def _read_table(path: Path) -> np.ndarray:
     if has_more and not is_named and _names_axes(above) and names[:3] != [*"xyz"]:
         raise UserError(f"the header of {path} must have one name for each column")
     try:
-        points = np.loadtxt(rows, delimiter=delimiter, usecols=columns, quotechar='"', ndmin=2)
+        points = np.loadtxt(
+            rows, comments=None, delimiter=delimiter, usecols=columns, quotechar='"', ndmin=2
+        )
     except ValueError as error:
         raise UserError(f"cannot read {path} as rows of x, y and z: {error}") from error
     if has_more and not is_named and len(points) > 1 and (np.diff(points[:, 0]) == 1).all():
