@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ssl_net.commands.runner import start_tensorflow
 from ssl_net.presets import QUICK
 
 # Frequent saves, so that many kills land in one.
@@ -113,6 +114,7 @@ def main(data: Path, kills: int) -> None:
         moments = collections.Counter(kill_once(command, killed, rng, 10) for _ in range(kills))
         for run_dir in (killed, unbroken):
             subprocess.run([*command, f"--run_dir={run_dir}"], check=True, capture_output=True)
+        start_tensorflow()
         found = differences(killed, unbroken)
         print(f"Killed {kills} times: {dict(moments)}")
         print(
