@@ -14,6 +14,7 @@ from ssl_net.errors import UserError
 CLOUD_POINTS = 2048
 SCORED_POINTS = 1024
 MOST_MATCHED_POINTS = 2**16  # The limit of the EMD kernels.
+MOST_VIEWS = 1000  # Of one model.
 SPLITS = ("train", "val", "test")
 STAGES = (1, 2, 3)
 

@@ -16,12 +16,13 @@ from absl import flags
 from ssl_net.commands import inspect
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
+from ssl_net.settings import MOST_VIEWS
 
 if TYPE_CHECKING:
     from ssl_net.data.sources import Source
     from ssl_net.data.workers import Workers
 
-_MOST_SHAPES, _MOST_VIEWS = 1_000_000, 1000
+_MOST_SHAPES = 1_000_000
 # The flags that each source takes, beside --out, --seed and --overwrite.
 _SOURCES = {
     "meshes": ("split_file", "up", "front", "views"),
@@ -45,7 +46,7 @@ def define(values: flags.FlagValues) -> None:
     text("front", None, "The axis that they face. (default: +x, or the published form's)")
     number("procedural", None, "How many shapes to generate.", 3, _MOST_SHAPES)
     text("out", None, "The HDF5 file to write.")
-    number("views", 24, "Views to render of each model.", 1, _MOST_VIEWS)
+    number("views", 24, "Views to render of each model.", 1, MOST_VIEWS)
     number("seed", 0, "Of the cameras, the samples and the generated shapes.")
     flags.DEFINE_bool("overwrite", False, "Replace --out if it exists.", flag_values=values)
 

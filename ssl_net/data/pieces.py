@@ -11,14 +11,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
 import numpy as np
 
 import ssl_net
 from ssl_net.data.sources import Recipe
 from ssl_net.data.store import Views
-from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing
+from ssl_net.files.locks import exclusively
 from ssl_net.geometry.alignment import Fit
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
@@ -66,16 +65,11 @@ class Pieces:
 def claimed(out: Path, shared_files: Sequence[Path]) -> Iterator[Pieces]:
     """The pieces of the data set `out`, for this process alone. An empty folder is not left."""
     folder = out.with_name(f"{out.name}.partial")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise UserError(f"another process is preparing {out}") from error
-    with lock:
+    with exclusively(folder, f"preparing {out}") as lock:
         try:
             yield Pieces(folder, shared_files)
         finally:
-            (folder / ".lock").unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 folder.rmdir()
 

@@ -8,15 +8,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from ssl_net import settings
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing, write_json
+from ssl_net.files.locks import exclusively
 from ssl_net.runs.records import read_record
 
 FORMAT_VERSION = 2
-_LOCK = ".lock"
 _STARTS = "start"
 _LAST_RUN = Path(".last_run")
 
@@ -87,12 +85,7 @@ def locked(run_dir: Path) -> Iterator[None]:
         raise UserError(
             f"{run_dir} holds other files and is not a run folder; give a new --run_dir"
         )
-    run_dir.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(run_dir / _LOCK).acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise UserError(f"another process is training in {run_dir}") from error
-    with lock:
+    with exclusively(run_dir, f"training in {run_dir}"):
         yield
 
 

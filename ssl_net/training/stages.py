@@ -7,7 +7,6 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.ops import library
@@ -166,8 +165,7 @@ class _Chief:
             return PhaseRecord(phase, key, self._environment)
         self._chain.require_current(record)
         if record.phase != phase:
-            steps = TrainingOrder(self._store, phase, self._job.seed).steps
-            record = changes.extended(record, phase, steps, key)
+            record = changes.extended(record, phase, self._team.learner(phase).steps, key)
             if aside := changes.set_aside_dependents(self._job.run_dir, phase, self._all_phases):
                 print(f"Moved what was built on {phase.name} to {aside}")
             self._folder(phase).write(record)

@@ -78,7 +78,7 @@ class Team:
         frozen = self.model.variables_of(phase.frozen).values()
         cluster.share([*learner.variables, *(variable for group in frozen for variable in group)])
 
-        def shares(_: object = None) -> tf.data.Dataset:
+        def shares(_: tf.distribute.InputContext) -> tf.data.Dataset:
             return training_batches(
                 self.store,
                 phase,

@@ -14,8 +14,8 @@ from ssl_net.files.pictures import decode_pngs, encode_png, picture_size, read_p
 from ssl_net.files.text import read_text
 from ssl_net.geometry import camera
 from ssl_net.geometry.alignment import Outlines
+from ssl_net.settings import MOST_VIEWS
 
-MOST_VIEWS = 1000
 _MOST_PICTURE_BYTES = 2**22
 # JPEG leaves pale specks up to 8 pixels from an edge.
 _DARKER_THAN_SPECKS = 210
