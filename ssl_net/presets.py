@@ -5,6 +5,7 @@ from typing import Any
 
 from ssl_net.errors import UserError
 from ssl_net.settings import Architecture, Phase, Preset
+from ssl_net.variants import variant_of
 
 PAPER = Preset(
     "paper",
@@ -135,7 +136,8 @@ PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK)}
 
 
 def find_preset(name: str) -> Preset:
-    """The preset of that name."""
+    """The preset of that name, which may end in `+<variant>`."""
+    name, has_variant, variant = name.partition("+")
     if name not in PRESETS:
         raise UserError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
-    return PRESETS[name]
+    return variant_of(PRESETS[name], variant) if has_variant else PRESETS[name]

@@ -59,6 +59,9 @@ class Phase:
     silhouette_weight: float = 1.0
     pose_weight: float = 1.0
 
+    labelled_share: float = 1.0  # Of the training models: the others have no cloud and no camera.
+    bare_pictures: int = 0  # How many of a batch show those others.
+
     mirror: bool = False
     recolour: bool = False
     stretch: float = 0.0
@@ -79,6 +82,12 @@ class Phase:
             raise UserError(f"{self.name}.draw must be views, models or categories")
         if self.draw == "categories" and not self.steps:
             raise UserError(f"{self.name} draws categories, so it needs steps, not epochs")
+        if not 0 < self.labelled_share <= 1:
+            raise UserError(f"{self.name}.labelled_share must be above 0 and at most 1")
+        if self.bare_pictures and self.objective != "joint":
+            raise UserError(f"{self.name} cannot learn from bare_pictures; only Eq. 8 does")
+        if self.bare_pictures >= self.batch_size:
+            raise UserError(f"{self.name}.bare_pictures must be fewer than its batch_size")
 
 
 @dataclass(frozen=True)

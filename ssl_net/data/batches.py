@@ -21,6 +21,7 @@ _MOST_READERS = 16
 _ROW_SPECS = {
     "views": tf.TensorSpec([None], tf.int64),
     "clouds": tf.TensorSpec([None, CLOUD_POINTS, 3], tf.float32),
+    "has_cloud": tf.TensorSpec([None], tf.bool),
     "rotations": tf.TensorSpec([None, 3, 3], tf.float32),
     "translations": tf.TensorSpec([None, 3], tf.float32),
     "first_points": tf.TensorSpec([None], tf.int32),
@@ -37,7 +38,7 @@ class Batch(NamedTuple):
     pictures: tf.Tensor  # (B, 128, 128, 3), from 0 to 1, on black.
     silhouettes: tf.Tensor  # (B, 128, 128, 1), 0 or 1.
     clouds: tf.Tensor  # (B, 2048, 3).
-    has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud out.
+    has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud and the pose out.
     rotations: tf.Tensor  # (B, 3, 3).
     translations: tf.Tensor  # (B, 3).
     first_points: tf.Tensor  # (B,): where in the predicted cloud E_P^2 starts to read.
@@ -88,6 +89,7 @@ def training_batches(
         step, turn = divmod(index, len(replicas))
         share = shares[replicas[turn]]
         rows = _read(store, order.views_at(step)[share], has_pictures)
+        rows["has_cloud"] = order.is_labelled[share]
         rng = seeds.stream(seed, "changes", phase.name, step)
         drawn = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
         changes = augmentation.Changes(*(column[share] for column in drawn))
@@ -118,6 +120,7 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
     return {
         "views": views,
         "clouds": store.clouds(store.models_of(views)),
+        "has_cloud": np.ones_like(views, bool),
         "rotations": rotations,
         "translations": translations,
         "first_points": np.zeros_like(views),
@@ -152,7 +155,7 @@ def _pipeline(
             pictures=pictures,
             silhouettes=silhouettes,
             clouds=rows["clouds"],
-            has_cloud=tf.ones_like(rows["views"], tf.bool),
+            has_cloud=rows["has_cloud"],
             rotations=rows["rotations"],
             translations=rows["translations"],
             first_points=rows["first_points"],

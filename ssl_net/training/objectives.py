@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -76,21 +77,27 @@ def _pose(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
     return Outcome(terms["rotation"] + terms["translation"], terms, pose=prediction[1:])
 
 
-def _joint(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
+def _joint(
+    model: SSLNet,
+    phase: Phase,
+    batch: Batch,
+    training: bool,
+    has_silhouette: bool = True,
+    has_pose_net: bool = True,
+) -> Outcome:
+    """Eq. 1, Eq. 8 and the pose loss. Without the pose net, Eq. 8 takes the labelled pose."""
     prediction = model(batch.pictures, training=training)
-    silhouettes = model.recover_silhouettes(
-        prediction._replace(points=_rolled(prediction.points, batch))
-    )
-    terms = {
-        "chamfer": _chamfer(phase, batch, prediction.points),
-        "silhouette": losses.silhouette_loss(batch.silhouettes, silhouettes),
-        **_pose_terms(batch, prediction),
-    }
-    loss = (
-        terms["chamfer"]
-        + phase.silhouette_weight * terms["silhouette"]
-        + phase.pose_weight * (terms["rotation"] + terms["translation"])
-    )
+    terms = {"chamfer": _chamfer(phase, batch, prediction.points)}
+    loss, silhouettes = terms["chamfer"], None
+    if has_silhouette:
+        pose = prediction[1:] if has_pose_net else (batch.rotations, batch.translations)
+        silhouettes = model.recover_silhouettes(Prediction(_rolled(prediction.points, batch), *pose))
+        terms["silhouette"] = losses.silhouette_loss(batch.silhouettes, silhouettes)
+        loss += phase.silhouette_weight * terms["silhouette"]
+    if not has_pose_net:
+        return Outcome(loss, terms, prediction.points, silhouettes)
+    terms |= _pose_terms(batch, prediction)
+    loss += phase.pose_weight * (terms["rotation"] + terms["translation"])
     return Outcome(loss, terms, prediction.points, silhouettes, prediction[1:])
 
 
@@ -109,10 +116,11 @@ def _chamfer(phase: Phase, batch: Batch, points: tf.Tensor) -> tf.Tensor:
 
 
 def _pose_terms(batch: Batch, prediction: Prediction) -> dict[str, tf.Tensor]:
-    return {
+    errors = {
         "rotation": losses.pose_loss(batch.rotations, prediction.rotations),
         "translation": losses.pose_loss(batch.translations, prediction.translations),
     }
+    return {name: tf.where(batch.has_cloud, error, 0.0) for name, error in errors.items()}
 
 
 OBJECTIVES = {
@@ -122,4 +130,7 @@ OBJECTIVES = {
     "cloud_to_silhouette": Objective(_cloud_to_silhouette, "silhouette"),
     "pose": Objective(_pose, "loss"),
     "joint": Objective(_joint, "cd"),
+    "chamfer_and_silhouette": Objective(partial(_joint, has_pose_net=False), "cd"),
+    "chamfer_and_pose": Objective(partial(_joint, has_silhouette=False), "cd"),
+    "chamfer": Objective(partial(_joint, has_silhouette=False, has_pose_net=False), "cd"),
 }

@@ -39,6 +39,8 @@ class Job:
     precision: str | None = None  # By default, the device's rule decides this and `xla`.
     xla: bool | None = None
     profile: bool = False
+    # The other runs of a study. Their phases are adopted too, and none counts as trained last.
+    siblings: Sequence[Path] | None = None
 
 
 def train(job: Job, store: Store, cluster: Cluster) -> None:
@@ -109,7 +111,8 @@ class _Chief:
         for phase in self._phases:
             changes.require_same_phase(job.run_dir, phase, any_length=job.extend)
         run_folder.write_run(job.run_dir, run)
-        run_folder.remember_last_run(job.run_dir)
+        if job.siblings is None:
+            run_folder.remember_last_run(job.run_dir)
 
         has_forecast = False
         for index, phase in enumerate(self._phases):
@@ -190,18 +193,18 @@ class _Chief:
     def _adopt(self, phase: Phase) -> PhaseRecord | None:
         """Copies the phase from another run if it is finished there under the same key."""
         init_from = self._job.init_from
-        if init_from is None:
-            return None
-        source = PhaseFolder(init_from, phase.name)
-        record = source.read()
-        if record is None or not record.done or record.key != self._chain.key_of(phase):
-            if not self._chain.run.start:
-                _say(phase, f"{init_from} has no finished match to adopt")
-            return None
-        source.load_best(record, self._chain.model)  # So that a damaged checkpoint is not copied.
-        self._folder(phase).adopt(source, record)
-        _say(phase, f"adopted from {init_from}")
-        return record
+        for other in filter(None, [init_from, *(self._job.siblings or ())]):
+            source = PhaseFolder(other, phase.name)
+            record = source.read()
+            if record and record.done and record.key == self._chain.key_of(phase):
+                # So that a damaged checkpoint is not copied.
+                source.load_best(record, self._chain.model)
+                self._folder(phase).adopt(source, record)
+                _say(phase, f"adopted from {other}")
+                return record
+        if init_from and not self._chain.run.start:
+            _say(phase, f"{init_from} has no finished match to adopt")
+        return None
 
 
 def _say(phase: Phase, news: str) -> None:

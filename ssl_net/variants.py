@@ -1,0 +1,94 @@
+"""The ablations, controls and trained baselines, as changes to any preset's phases.
+
+A phase that a variant leaves alone keeps its key, so runs of different variants share it.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ssl_net.errors import UserError
+from ssl_net.settings import Phase, Preset
+
+Phases = dict[str, Phase]
+
+LABELLED_SHARE = 0.25
+_SHAPE_NETWORKS = ("image_encoder", "point_decoder")
+
+
+class Variant(NamedTuple):
+    """Its name in tables, and what it does to a preset's phases."""
+
+    label: str
+    change: Callable[[Phases], Phases]
+
+
+def _stages(phases: Phases, *stages: int) -> Phases:
+    return {name: phase for name, phase in phases.items() if phase.stage in stages}
+
+
+def _no_pose_net(phases: Phases) -> Phases:
+    joint = replace(phases["joint"], objective="chamfer_and_silhouette", learns=_SHAPE_NETWORKS)
+    return {**_stages(phases, 1, 2), "joint": joint}
+
+
+def _no_silhouette_loss(phases: Phases) -> Phases:
+    joint = replace(phases["joint"], objective="chamfer_and_pose", frozen=())
+    return {**_stages(phases, 1, 3), "joint": joint}
+
+
+def _chamfer_alone(phase: Phase) -> Phase:
+    return replace(phase, objective="chamfer", learns=_SHAPE_NETWORKS, frozen=())
+
+
+def _chamfer_only(phases: Phases) -> Phases:
+    return {**_stages(phases, 1), "joint": _chamfer_alone(phases["joint"])}
+
+
+def _end_to_end(phases: Phases) -> Phases:
+    """The image encoder gets the full model's steps and batches."""
+    return {name: _chamfer_alone(phases[name]) for name in ("image_to_features", "joint")}
+
+
+def _few_clouds(phases: Phases) -> Phases:
+    return {name: replace(phase, labelled_share=LABELLED_SHARE) for name, phase in phases.items()}
+
+
+def _few_clouds_all_pictures(phases: Phases) -> Phases:
+    """Each step has as many labelled examples as before, and as many bare pictures again."""
+    few, size = _few_clouds(phases), phases["joint"].batch_size
+    return {
+        **few,
+        "silhouette_autoencoder": phases["silhouette_autoencoder"],
+        "joint": replace(few["joint"], batch_size=2 * size, bare_pictures=size),
+    }
+
+
+VARIANTS = {
+    "full": Variant("Full model", lambda phases: phases),
+    "no_pose_net": Variant("No pose net", _no_pose_net),
+    "stage_1": Variant("Stage 1 (3D-LMNet-style)", lambda phases: _stages(phases, 1)),
+    "end_to_end": Variant("End to end (PSG-style)", _end_to_end),
+    "no_silhouette_loss": Variant("Stage 3 without Eq. 8", _no_silhouette_loss),
+    "chamfer_only": Variant("Stage 3 with chamfer alone", _chamfer_only),
+    "few_clouds": Variant("A quarter of the models", _few_clouds),
+    "few_clouds_all_pictures": Variant("A quarter, and all pictures", _few_clouds_all_pictures),
+}
+
+
+def variant_of(preset: Preset, name: str) -> Preset:
+    """The preset `<preset>+<name>`."""
+    if name not in VARIANTS:
+        raise UserError(f"there is no variant {name!r}; choose from {', '.join(VARIANTS)}")
+    phases = VARIANTS[name].change({phase.name: phase for phase in preset.phases})
+    return Preset(f"{preset.name}+{name}", preset.architecture, tuple(phases.values()))
+
+
+def shortened(preset: Preset, share: float) -> Preset:
+    """The preset with that share of each phase's steps or epochs, rounded up."""
+    phases = (
+        replace(phase, steps=math.ceil(share * phase.steps), epochs=math.ceil(share * phase.epochs))
+        for phase in preset.phases
+    )
+    return replace(preset, phases=tuple(phases))
