@@ -1,20 +1,24 @@
-"""Shows whether a run's silhouette branch is alive.
+"""Shows whether a run's silhouette branch is alive, and whether it pulls the right way.
 
-Prints the IoU of recovered silhouettes beside controls, and the size of Eq. 8's gradient in each
-network that stage 3 trains.
+Prints the IoU of recovered silhouettes beside controls, the size of Eq. 8's gradient in each
+network that stage 3 trains, and its direction beside that of a geometric projection.
 """
 
 import sys
+from pathlib import Path
 
 import _environment  # noqa: F401
 from absl import flags
 
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command
+from ssl_net.files.atomic import write_json
+from ssl_net.studies.tables import silhouette_tables
 
 
 def define(values: flags.FlagValues) -> None:
     trained_run.define(values, default_split="val")
+    flags.DEFINE_string("json", None, "A file to keep the figures in.", flag_values=values)
 
 
 def run(values: flags.FlagValues) -> None:
@@ -22,19 +26,23 @@ def run(values: flags.FlagValues) -> None:
         from ssl_net.data.batches import plain_batches
         from ssl_net.data.order import spread_views
         from ssl_net.evaluation.branches import silhouette_overlaps
+        from ssl_net.evaluation.renderer_gradient import gradient_cosines
         from ssl_net.training.diagnostics import gradient_norms
 
-        overlaps = silhouette_overlaps(chain.model, store, values.split)
+        chain.require_trained("pose_layer", "posed_encoder")
         (batch,) = plain_batches(store, spread_views(store, values.split, 32), 32)
-        norms = gradient_norms(chain.model, chain.records[-1].phase, batch, "silhouette")
-        print(f"Weights: {chain.describe()}\nData:    {store.describe()}")
-
-    print(f"\nIoU with the true silhouettes of the {values.split} split (mean of the categories)")
-    for name, overlap in overlaps.items():
-        print(f"  {name:<28}{overlap:.3f}")
-    print("\nNorm of Eq. 8's gradient on one batch")
-    for name, norm in norms.items():
-        print(f"  {name:<28}{norm:.3g}")
+        findings = {
+            "study": "silhouettes",
+            "weights": chain.describe(),
+            "data": store.describe(),
+            "split": values.split,
+            "overlaps": silhouette_overlaps(chain.model, store, values.split),
+            "norms": gradient_norms(chain.model, chain.records[-1].phase, batch, "silhouette"),
+            "cosines": gradient_cosines(chain.model, store, values.split),
+        }
+    print("\n\n".join(table.text() for table in silhouette_tables(findings)))
+    if values.json:
+        write_json(Path(values.json).expanduser(), findings)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ def run(values: flags.FlagValues) -> None:
     from ssl_net.data.prepare import prepare
     from ssl_net.data.store import Store
     from ssl_net.data.workers import Workers
+    from ssl_net.evaluation.methods import TrainedModel
     from ssl_net.runs.chain import load_trained
 
     chain = load_trained(run_dir, record, values.stage)
@@ -45,7 +46,7 @@ def run(values: flags.FlagValues) -> None:
     inspect.show(out / "pix3d.h5", out)
     with Store(out / "pix3d.h5") as store:
         print()
-        evaluate.score_and_print(values, chain, store, "test", out)
+        evaluate.score_and_print(values, TrainedModel(chain, store), "test", out)
 
 
 if __name__ == "__main__":

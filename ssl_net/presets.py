@@ -135,6 +135,11 @@ QUICK = adjusted(
 PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK)}
 
 
+def default_name(is_shapenet: bool) -> str:
+    """The preset for a data set, unless another is asked for."""
+    return PAPER.name if is_shapenet else SMALL.name
+
+
 def find_preset(name: str) -> Preset:
     """The preset of that name, which may end in `+<variant>`."""
     name, has_variant, variant = name.partition("+")

@@ -1,8 +1,10 @@
-"""Score a run by the paper's protocol: CD, EMD, F-score and pose error.
+"""Score a run, or another method's clouds, by the paper's protocol: CD, EMD, F-score and pose.
 
   ssl-net evaluate [--run_dir=DIR] [--data=x.h5] [--split=test] [--out=DIR]
+  ssl-net evaluate --predictions=DIR --data=x.h5 [--up=+y --front=+x] [--out=DIR]
 
 With no flags: the run trained last from this directory, on the test split of its own data.
+On ShapeNet's test split, the figures stand beside the paper's Tables 2 and 3.
 """
 
 import functools
@@ -12,16 +14,25 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from ssl_net.commands import trained_run
+from ssl_net.commands.runner import start_tensorflow
+from ssl_net.errors import UserError
 from ssl_net.settings import STAGES
 
 if TYPE_CHECKING:
-    from ssl_net.data.store import Store
-    from ssl_net.runs.chain import Chain
+    from ssl_net.evaluation.methods import Method
+
+_ONLY_FOR_PREDICTIONS, _ONLY_FOR_RUNS = ("up", "front", "check_frame"), ("run_dir", "stage")
 
 
 def define(values: flags.FlagValues) -> None:
     trained_run.define(values, default_split="test")
-    define_scoring(values, default_out="<run_dir>/eval")
+    define_scoring(values, default_out="<run_dir>/eval, or <predictions>-eval")
+    text = functools.partial(flags.DEFINE_string, flag_values=values)
+    text("predictions", None, "A folder of <category>/<id>/<view>.npy, with views from 00.")
+    text("up", None, "The predictions' upward axis, such as +z. (default: +y)")
+    text("front", None, "The axis that they face. (default: +x)")
+    unchecked = "--nocheck_frame scores predictions that seem to have other axes."
+    flags.DEFINE_bool("check_frame", True, unchecked, flag_values=values)
 
 
 def define_scoring(values: flags.FlagValues, default_out: str) -> None:
@@ -36,18 +47,53 @@ def define_scoring(values: flags.FlagValues, default_out: str) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    has_predictions = values.predictions is not None
+    for name in _ONLY_FOR_RUNS if has_predictions else _ONLY_FOR_PREDICTIONS:
+        if values[name].present:
+            goes = "does not go" if has_predictions else "goes"
+            raise UserError(f"--{name} {goes} with --predictions")
+    if has_predictions:
+        _score_predictions(values)
+    else:
+        _score_run(values)
+
+
+def _score_run(values: flags.FlagValues) -> None:
     with trained_run.opened(values, values.stage) as (chain, store):
+        from ssl_net.evaluation.methods import TrainedModel
+
         out = Path(values.out).expanduser() if values.out else chain.run_dir / "eval"
-        score_and_print(values, chain, store, values.split, out)
+        score_and_print(values, TrainedModel(chain, store), values.split, out)
     print(f"TensorBoard: {chain.run_dir / 'logs'} (make tensorboard, or ssl-net tensorboard)")
 
 
-def score_and_print(
-    values: flags.FlagValues, chain: "Chain", store: "Store", split: str, out: Path
-) -> None:
+def _score_predictions(values: flags.FlagValues) -> None:
+    from ssl_net.data.store import Store
+    from ssl_net.geometry.frames import Axes
+
+    folder = Path(values.predictions).expanduser()
+    if not (values.predictions and folder.is_dir()):
+        raise UserError(f"there is no folder of predictions at {values.predictions}")
+    if not values.data:
+        raise UserError("give --data, the data set that the predictions are for")
+    axes = Axes().overridden(values.up, values.front)
+    out = Path(values.out).expanduser() if values.out else Path(f"{folder.resolve()}-eval")
+    with Store(Path(values.data).expanduser()) as store:
+        start_tensorflow()
+        from ssl_net.evaluation.frame_check import require_same_frame
+        from ssl_net.evaluation.saved_clouds import SavedClouds
+
+        method = SavedClouds(folder, store, values.split, axes)
+        if values.check_frame:
+            require_same_frame(method, values.split)
+        score_and_print(values, method, values.split, out)
+
+
+def score_and_print(values: flags.FlagValues, method: "Method", split: str, out: Path) -> None:
     """Evaluates into `out`, and says what is there."""
     from ssl_net.evaluation.evaluate import evaluate
 
-    print(evaluate(chain, store, split, out, values.seed, values.batch_size))
-    print(f"\nTable:       {out / 'table.txt'} (with metrics.json and cases.csv)")
+    print(evaluate(method, split, out, values.seed, values.batch_size))
+    print(f"\nTables:      {out / 'table.txt'} (also .md and .tex; metrics.json, cases.csv)")
     print(f"Picture:     {out / 'results.png'}")
+    print(f"Report:      {out / 'report.html'}")

@@ -127,7 +127,7 @@ def _defaults_for(data: Path, init_from: Path | None) -> dict[str, str]:
     with Store(data) as store:
         if source and source.fingerprint != store.fingerprint:
             return {"preset": source.preset, "image_encoder": source.architecture.image_encoder}
-        return {"preset": "paper" if store.is_shapenet else "small"}
+        return {"preset": presets.default_name(store.is_shapenet)}
 
 
 def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:

@@ -8,9 +8,10 @@ from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import spread_views
 from ssl_net.data.store import Store
 from ssl_net.evaluation import protocol
-from ssl_net.evaluation.scoring import predictions
+from ssl_net.evaluation.methods import predictions
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
 from ssl_net.networks.model import Prediction, SSLNet
+from ssl_net.progress import progress_bar
 
 _BATCH_SIZE = 32
 _VIEWS_IN_MEAN = 2048
@@ -25,7 +26,8 @@ def silhouette_overlaps(model: SSLNet, store: Store, split: str, seed: int = 0) 
     recover = tf.function(model.recover_silhouettes, autograph=False, reduce_retracing=True)
 
     rows = []
-    for batch, prediction in predictions(model, store, views, _BATCH_SIZE, "silhouettes"):
+    bar = progress_bar("silhouettes", len(views), "view")
+    for batch, prediction in predictions(model, store, views, _BATCH_SIZE):
         shuffled = store.poses(np.array([strangers[view] for view in batch.views.numpy()]))
         labelled = (batch.rotations, batch.translations)
         guesses = {
@@ -36,6 +38,8 @@ def silhouette_overlaps(model: SSLNet, store: Store, split: str, seed: int = 0) 
             "projected, predicted pose": project_silhouettes(*map(np.asarray, prediction)),
         }
         rows.append({name: iou(guess, batch.silhouettes) for name, guess in guesses.items()})
+        bar.update(len(batch.views))
+    bar.close()
     categories = store.categories[store.models_of(views)]
     columns = protocol.join(rows)
     return {name: protocol.category_mean(values, categories) for name, values in columns.items()}

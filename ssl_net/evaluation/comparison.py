@@ -36,7 +36,7 @@ def as_they_are(a: Shape, b: Shape, seed: int) -> Comparison:
         min(len(shape), MOST_MATCHED_POINTS) for shape in (a, b) if not isinstance(shape, Mesh)
     ]
     count = sizes[0] if sizes else CLOUD_POINTS
-    a, b = _points(a, count, seed, "a"), _points(b, count, seed, "b")
+    a, b = points_of(a, count, seed, "a"), points_of(b, count, seed, "b")
     to_b, _, to_a, _ = (
         np.array(part, float) for part in ops.nearest_neighbors(a, b, squared=False)
     )
@@ -59,8 +59,8 @@ def as_they_are(a: Shape, b: Shape, seed: int) -> Comparison:
 
 def by_the_protocol(prediction: Shape, truth: Shape, seed: int) -> Comparison:
     """As `evaluate` scores a view. The truth's points are chosen by farthest-point sampling."""
-    prediction = _points(prediction, CLOUD_POINTS, seed, "a")
-    truth = _points(truth, SCORED_POINTS, seed, "b")
+    prediction = points_of(prediction, CLOUD_POINTS, seed, "a")
+    truth = points_of(truth, SCORED_POINTS, seed, "b")
     if (fewest := min(len(prediction), len(truth))) < SCORED_POINTS:
         raise UserError(f"--align needs {SCORED_POINTS} points in each cloud, and one has {fewest}")
     aligned = protocol.align(
@@ -76,7 +76,7 @@ def by_the_protocol(prediction: Shape, truth: Shape, seed: int) -> Comparison:
     return Comparison((SCORED_POINTS, SCORED_POINTS), figures)
 
 
-def _points(shape: Shape, count: int, seed: int, name: str) -> np.ndarray:
+def points_of(shape: Shape, count: int, seed: int, name: str) -> np.ndarray:
     """A cloud as it is, or (count, 3) spread evenly over a mesh."""
     if not isinstance(shape, Mesh):
         return shape

@@ -1,72 +1,80 @@
-"""Evaluates a run, and writes everything that comes of it."""
+"""Evaluates a method, and writes everything that comes of it."""
 
+import hashlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ssl_net.data.batches import plain_batches
-from ssl_net.data.store import PIX3D, Store
-from ssl_net.evaluation import report
+import ssl_net
+from ssl_net.evaluation import examples, published, report
+from ssl_net.evaluation.coverage import coverage_of
 from ssl_net.evaluation.journal import Journal
-from ssl_net.evaluation.scoring import Scores, score_floor, score_model
-from ssl_net.files.atomic import replacing, write_json
-from ssl_net.plots.results import Example, draw_results
-from ssl_net.runs.chain import Chain
+from ssl_net.evaluation.methods import Method
+from ssl_net.evaluation.scoring import Scores, score_floor, score_method
+from ssl_net.files.atomic import write_json, write_text
+from ssl_net.files.tables import write_tables
+from ssl_net.plots.panels import save_figure
+from ssl_net.plots.results import draw_results
+from ssl_net.plots.web_report import RANKS, report_page
 
-_MOST_EXAMPLES = 15
+BATCH_SIZE = 32
 
 
-def evaluate(chain: Chain, store: Store, split: str, out: Path, seed: int, batch_size: int) -> str:
-    """Writes `metrics.json`, `cases.csv`, `table.txt` and `results.png`, and returns the table."""
-    store.models_in(split)
+def evaluation_key(method: Method, split: str, seed: int) -> str:
+    """Hashes all that the scores depend on."""
+    identity = (ssl_net.__version__, method.identity, method.store.fingerprint, split, seed)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+
+
+def evaluate(method: Method, split: str, out: Path, seed: int, batch_size: int = BATCH_SIZE) -> str:
+    """Writes the files that `docs/metric.md` lists, `metrics.json` last, and returns the tables."""
+    store, views = method.store, method.views_in(split)
     out.mkdir(parents=True, exist_ok=True)
-    has_pose = any("pose_layer" in record.phase.learns for record in chain.records)
-    has_pose = has_pose and store.source != PIX3D
-    weights = [record.best_weights for record in chain.records]
-    journal = Journal(out, [chain.run.start, weights, store.fingerprint, split, seed])
-    try:
-        scores = score_model(chain.model, store, split, seed, batch_size, has_pose, journal)
-    finally:
-        journal.save()
-    metrics = {
-        "weights": chain.describe(),
+    key = evaluation_key(method, split, seed)
+    journal = Journal(out, key)
+    scores = score_method(method, views, seed, batch_size, journal)
+    metrics: dict[str, Any] = {
+        "weights": method.description,
         "data": store.describe(),
         "generated_data": store.is_generated,
         "source": store.source,
         "views_on_white": store.on_white,
         "split": split,
         "seed": seed,
-        **report.summarize(scores, score_floor(store, split, seed)),
+        "key": key,
+        **report.summarize(scores, score_floor(store, views, seed)),
+        "coverage": coverage_of(store, split, views),
     }
-    table = report.format_table(metrics)
-    title = (
-        f"Weights: {metrics['weights']}\nData: {metrics['data']}\nMedian cases of the {split} split"
-    )
-    figure = draw_results(_median_examples(chain, store, split, scores), title)
+    obstacle = published.why_not_comparable(metrics)
+    metrics["comparable_with_paper"] = obstacle is None
+    tables = [report.score_table(metrics, method.why_no_pose, obstacle)]
+    tables += [] if obstacle else published.paper_tables(metrics)
+    shown = _shown_examples(method, views, scores)
 
-    with replacing(out / "results.png") as scratch:
-        figure.savefig(scratch, format="png")
-    with replacing(out / "table.txt") as scratch:
-        scratch.write_text(table + "\n", encoding="utf-8")
+    # Earlier figures must not vouch for files that are only partly replaced.
+    (out / "metrics.json").unlink(missing_ok=True)
+    medians = [trio[RANKS.index("median")] for _, trio in shown[1:]]
+    title = f"{tables[0].title}\nThe median case of each category"
+    save_figure(draw_results(medians, title), out / "results.png")
+    write_text(out / "report.html", report_page(tables, shown))
+    text = write_tables(out, "table", tables)
     source = "generated" if store.is_generated else store.source
     report.write_cases(
         out / "cases.csv", scores, f"{source} on white" if store.on_white else source
     )
     write_json(out / "metrics.json", metrics)
     journal.remove()
-    return table
+    return text
 
 
-def _median_examples(chain: Chain, store: Store, split: str, scores: Scores) -> list[Example]:
-    """The view with the median CD in each category, so that the picture does not flatter."""
-    categories, cd = scores.categories, scores.columns["cd"]
-    ranked = np.argsort(cd, kind="stable")
-    members = [ranked[categories[ranked] == name] for name in np.unique(categories)]
-    chosen = [rows[len(rows) // 2] for rows in members[:_MOST_EXAMPLES]]
-    views = store.views_of(store.models_in(split))[chosen]
-    (batch,) = plain_batches(store, views, len(views))
-    parts = (batch.pictures, chain.model(batch.pictures).points, batch.clouds, batch.rotations)
-    return [
-        Example(f"{categories[row]}, CD {cd[row]:.1f}", *(part[index].numpy() for part in parts))
-        for index, row in enumerate(chosen)
+def _shown_examples(method: Method, views: np.ndarray, scores: Scores) -> list[tuple[str, list]]:
+    """The best, median and worst case of all, and then of each category."""
+    cd = scores.columns["cd"]
+    groups = [
+        ("all categories", np.argsort(cd, kind="stable")),
+        *examples.ranked_by_category(cd, scores.categories).items(),
     ]
+    rows = np.concatenate([examples.best_median_worst(ranked) for _, ranked in groups])
+    found = iter(examples.examples_of(method, views, scores, rows))
+    return [(name, [next(found) for _ in RANKS]) for name, _ in groups]

@@ -1,13 +1,11 @@
 """The scores of an unfinished evaluation, so that the same command can go on with it."""
 
 import contextlib
-import hashlib
 import time
 from pathlib import Path
 
 import numpy as np
 
-import ssl_net
 from ssl_net.errors import UserError
 from ssl_net.evaluation import protocol
 from ssl_net.files.arrays import read_arrays
@@ -18,10 +16,9 @@ _PREFIX = ".unfinished-"
 
 
 class Journal:
-    """Columns of figures for the first cases. `identity` is all that they depend on."""
+    """Columns of figures for the first cases. `key` hashes all that they depend on."""
 
-    def __init__(self, folder: Path, identity: object) -> None:
-        key = hashlib.sha256(repr((ssl_net.__version__, identity)).encode()).hexdigest()[:16]
+    def __init__(self, folder: Path, key: str) -> None:
         self._path = folder / f"{_PREFIX}{key}.npz"
         self._batches: list[dict[str, np.ndarray]] = []
         self._saved_at = time.perf_counter()

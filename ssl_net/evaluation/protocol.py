@@ -1,6 +1,6 @@
 """The score of one (model, view), as in the paper's Table 2. `docs/metric.md` lists the steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -21,12 +21,12 @@ def drawn_points(count: int, case: Case, seed: int) -> np.ndarray:
 
 
 def align(
-    predictions: np.ndarray, truths: np.ndarray, cases: Sequence[Case], seed: int
+    predictions: Iterable[np.ndarray], truths: np.ndarray, cases: Sequence[Case], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Normalises, draws 1024 of the predicted points, and undoes the motion that ICP finds.
 
     Args:
-        predictions: (B, n, 3), with n at least 1024.
+        predictions: B clouds (n, 3), each of at least 1024 points.
         truths: (B, 1024, 3).
         cases: What each pair shows. The draw depends on this and on `seed` alone.
         seed: Of the draw.
@@ -37,8 +37,8 @@ def align(
     truths = to_unit_side(truths)
     drawn = np.stack(
         [
-            cloud[drawn_points(len(cloud), case, seed)]
-            for cloud, case in zip(to_unit_side(predictions), cases, strict=True)
+            to_unit_side(cloud)[drawn_points(len(cloud), case, seed)]
+            for cloud, case in zip(predictions, cases, strict=True)
         ]
     )
     rotations, translations = (part.numpy() for part in ops.icp(truths, drawn))

@@ -20,6 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Replaces `path` with UTF-8 text."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
 def write_json(path: Path, content: Any) -> None:
     """Replaces `path` with indented JSON, which a power cut cannot leave empty."""
     with replacing(path) as scratch, scratch.open("w") as file:

@@ -30,9 +30,10 @@ def centred(points: np.ndarray) -> np.ndarray:
 
 
 def to_unit_diagonal(points: np.ndarray) -> np.ndarray:
-    """Centres points (..., n, 3) on their box and scales its diagonal to 1."""
+    """Centres points (..., n, 3) on their box and scales its diagonal, if any, to 1."""
     centre, sides = bounding_box(points)
-    return (points - centre) / np.linalg.norm(sides, axis=-1, keepdims=True)
+    diagonal = np.linalg.norm(sides, axis=-1, keepdims=True)
+    return (points - centre) / np.where(diagonal == 0, 1, diagonal)
 
 
 def to_unit_side(points: np.ndarray) -> np.ndarray:

@@ -1,22 +1,24 @@
 """The picture of an evaluation: inputs, predictions and truths side by side."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from ssl_net.plots.clouds import PREDICTED_COLOUR, TRUE_COLOUR, draw_cloud
+from ssl_net.plots.clouds import PREDICTED_COLOUR, TRUE_COLOUR, cloud_picture
+from ssl_net.plots.panels import Panel, draw_panels, on_black
 
-_EXAMPLES_PER_ROW = 3
-_PANEL_INCHES, _TITLE_INCHES = 1.5, 0.95
+_HEADINGS = ("picture", "predicted", "true") * 3
 
 
 class Example(NamedTuple):
-    """A picture (128, 128, 3), two clouds (n, 3), and the R (3, 3) to draw them from."""
+    """A scored view: its RGBA picture (128, 128, 4), two clouds (n, 3), and its camera R (3, 3)."""
 
-    label: str
+    category: str
+    id: str
+    view: int
+    cd: float
     picture: np.ndarray
     prediction: np.ndarray
     truth: np.ndarray
@@ -24,24 +26,15 @@ class Example(NamedTuple):
 
 
 def draw_results(examples: Sequence[Example], title: str) -> Figure:
-    """Three panels an example."""
-    rows, columns = math.ceil(len(examples) / _EXAMPLES_PER_ROW), 3 * _EXAMPLES_PER_ROW
-    height = rows * (_PANEL_INCHES + 0.25) + _TITLE_INCHES
-    figure = Figure(figsize=(columns * _PANEL_INCHES, height), dpi=110)
-    figure.text(0.01, 1 - 0.1 / height, title, va="top", fontsize=10, parse_math=False)
-    margins = {
-        "left": 0.01,
-        "right": 0.99,
-        "bottom": 0.05 / height,
-        "top": 1 - _TITLE_INCHES / height,
-    }
-    panels = figure.subplots(rows, columns, gridspec_kw={**margins, "wspace": 0.03}).reshape(-1, 3)
-    for axes in panels.flat:
-        axes.set_axis_off()
-    for example, (picture, prediction, truth) in zip(examples, panels, strict=False):
-        picture.imshow(np.clip(example.picture, 0, 1))
-        draw_cloud(prediction, example.prediction, example.rotation, PREDICTED_COLOUR)
-        draw_cloud(truth, example.truth, example.rotation, TRUE_COLOUR)
-        for axes, label in ((picture, example.label), (prediction, "predicted"), (truth, "true")):
-            axes.set_title(label, fontsize=9, pad=3, parse_math=False)
-    return figure
+    """Three panels an example, with the clouds seen as the picture sees them."""
+    panels = []
+    for example in examples:
+        predicted = cloud_picture(example.prediction, example.rotation, PREDICTED_COLOUR)
+        panels += [
+            Panel(on_black(example.picture), example.category),
+            Panel(predicted, f"CD {example.cd:.1f}"),
+            Panel(cloud_picture(example.truth, example.rotation, TRUE_COLOUR)),
+        ]
+    width = len(_HEADINGS)
+    rows = [panels[start : start + width] for start in range(0, len(panels), width)]
+    return draw_panels(rows, _HEADINGS, title, dpi=110)

@@ -73,6 +73,17 @@ class Chain:
             f"run `make stage{stage}` with the same variables, or `{self.command(stage)}`"
         )
 
+    def has_trained(self, network: str) -> bool:
+        """Whether a loaded phase taught it, or relied on its having been taught."""
+        return any(network in (*r.phase.learns, *r.phase.frozen) for r in self.records)
+
+    def require_trained(self, *networks: str) -> None:
+        """Refuses a variant that lacks one of them."""
+        if lacking := [name for name in networks if not self.has_trained(name)]:
+            raise UserError(
+                f"{self.run_dir} (preset {self.run.preset}) has no trained {lacking[0]}"
+            )
+
     @property
     def stage(self) -> int:
         """The last stage loaded."""

@@ -91,7 +91,9 @@ def _joint(
     loss, silhouettes = terms["chamfer"], None
     if has_silhouette:
         pose = prediction[1:] if has_pose_net else (batch.rotations, batch.translations)
-        silhouettes = model.recover_silhouettes(Prediction(_rolled(prediction.points, batch), *pose))
+        silhouettes = model.recover_silhouettes(
+            Prediction(_rolled(prediction.points, batch), *pose)
+        )
         terms["silhouette"] = losses.silhouette_loss(batch.silhouettes, silhouettes)
         loss += phase.silhouette_weight * terms["silhouette"]
     if not has_pose_net:

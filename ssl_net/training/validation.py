@@ -7,6 +7,8 @@ from ssl_net.data.batches import Batch, plain_batches
 from ssl_net.data.order import spread_views
 from ssl_net.data.store import Store
 from ssl_net.evaluation import protocol
+from ssl_net.evaluation.methods import Answer
+from ssl_net.evaluation.scoring import aligned
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
 from ssl_net.networks.model import SSLNet
@@ -56,10 +58,8 @@ class Validator:
     def _measure(self, batch: Batch, outcome: Outcome) -> dict[str, np.ndarray]:
         values = {"loss": outcome.loss, **outcome.terms}
         if outcome.points is not None:
-            views = batch.views.numpy()
-            truths = self._store.truths(self._store.models_of(views))
-            aligned = protocol.align(outcome.points.numpy(), truths, self._store.names_of(views), 0)
-            values["cd"] = protocol.chamfer_score(*aligned)
+            answer = Answer(batch.views.numpy(), outcome.points.numpy())
+            values["cd"] = protocol.chamfer_score(*aligned(answer, self._store, seed=0))
         if outcome.pose is not None:
             values["rotation_degrees"] = degrees_between(outcome.pose[0], batch.rotations)
         if outcome.silhouettes is not None:

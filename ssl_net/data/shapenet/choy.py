@@ -8,23 +8,25 @@ from ssl_net.data.splits import Name, Splits
 from ssl_net.errors import UserError
 from ssl_net.files.text import read_json
 
-# Each synset's name and first test id. The split takes the last fifth of the sorted ids, and
-# comparing with that id finds it in any part of the download.
+# Each synset's name, first test id and number of test models. The split takes the last fifth of the
+# sorted ids, and comparing with that id finds it in any part of the download.
 _SYNSETS = {
-    "02691156": ("plane", "d18592d9615b01bbbc0909d98a1ff2b4"),
-    "02828884": ("bench", "c8298f70c094a9fd25d3c528e036a532"),
-    "02933112": ("cabinet", "aff3488d05343a89e42b7a6468e7283f"),
-    "02958343": ("car", "cbc6e31c744ef872b34a6368f13f8b72"),
-    "03001627": ("chair", "cbc47018135fc1b1462977c6d3c24550"),
-    "03211117": ("monitor", "d7ab9503d7f6dac6b4382097c3e8bcf7"),
-    "03636649": ("lamp", "d13f1adad399c9f1ea93fe4e1ab627a2"),
-    "03691459": ("speaker", "c90cbb0458648665da49a3feeb6532eb"),
-    "04090263": ("firearm", "ca25a955adaa031812b38b1d99376c0b"),
-    "04256520": ("couch", "cc644fad0b76a441d84c7dc40ac6d743"),
-    "04379243": ("table", "cd44665771f7b7d2b2000d40d3899456"),
-    "04401088": ("cellphone", "d2bce5fd1fd04beeb3db4664acec42ef"),
-    "04530566": ("watercraft", "cd65ea1bb0e091d5a1ea2dd0a4cf317e"),
+    "02691156": ("plane", "d18592d9615b01bbbc0909d98a1ff2b4", 809),
+    "02828884": ("bench", "c8298f70c094a9fd25d3c528e036a532", 364),
+    "02933112": ("cabinet", "aff3488d05343a89e42b7a6468e7283f", 315),
+    "02958343": ("car", "cbc6e31c744ef872b34a6368f13f8b72", 1500),
+    "03001627": ("chair", "cbc47018135fc1b1462977c6d3c24550", 1356),
+    "03211117": ("monitor", "d7ab9503d7f6dac6b4382097c3e8bcf7", 219),
+    "03636649": ("lamp", "d13f1adad399c9f1ea93fe4e1ab627a2", 464),
+    "03691459": ("speaker", "c90cbb0458648665da49a3feeb6532eb", 324),
+    "04090263": ("firearm", "ca25a955adaa031812b38b1d99376c0b", 475),
+    "04256520": ("couch", "cc644fad0b76a441d84c7dc40ac6d743", 635),
+    "04379243": ("table", "cd44665771f7b7d2b2000d40d3899456", 1702),
+    "04401088": ("cellphone", "d2bce5fd1fd04beeb3db4664acec42ef", 211),
+    "04530566": ("watercraft", "cd65ea1bb0e091d5a1ea2dd0a4cf317e", 388),
 }
+_FIRST_TEST_IDS = {name: first for name, first, _ in _SYNSETS.values()}
+TEST_MODELS = {name: count for name, _, count in _SYNSETS.values()}
 # That is 1,750 models: more would be taken from training for nothing.
 _VALIDATION_SHARE = 0.05
 
@@ -37,7 +39,14 @@ def is_shapenet(keys: Collection[Name]) -> bool:
 def named(key: Name) -> Name:
     """A (folder, id) with the category's name for its synset, which may have lost its first 0."""
     folder, model_id = key
-    return _SYNSETS.get(folder.zfill(8), [folder])[0], model_id
+    synset = _SYNSETS.get(folder.zfill(8))
+    return synset[0] if synset else folder, model_id
+
+
+def is_test_model(name: Name) -> bool:
+    """Whether Choy's rule puts a model, named by its category, in the test split."""
+    category, model_id = name
+    return category in _FIRST_TEST_IDS and model_id >= _FIRST_TEST_IDS[category]
 
 
 def splits_of(keys: Collection[Name], split_file: Path | None) -> tuple[Splits, set[Name]]:
@@ -45,7 +54,7 @@ def splits_of(keys: Collection[Name], split_file: Path | None) -> tuple[Splits, 
     names = set(map(named, keys))
     if split_file is None:
         given = {
-            named(key): "train" if key[1] < _SYNSETS[key[0]][1] else "test"
+            named(key): "test" if is_test_model(named(key)) else "train"
             for key in keys
             if key[0] in _SYNSETS
         }

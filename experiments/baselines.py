@@ -1,0 +1,17 @@
+"""Scores SSL-Net beside trained baselines and three that learn nothing, and draws Figure 8.
+
+python experiments/baselines.py --data=x.h5 [--preset=NAME] [--schedule=0.25] [--seeds=0,1,2]
+
+If it is stopped, the same command goes on from where it was.
+"""
+
+import sys
+
+import _environment  # noqa: F401
+
+from ssl_net.commands.runner import run_command
+from ssl_net.commands.study import study_command
+from ssl_net.studies.designs import BASELINES
+
+if __name__ == "__main__":
+    run_command(sys.argv[0], study_command(__doc__, BASELINES), sys.argv[1:])

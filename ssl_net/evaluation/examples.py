@@ -1,0 +1,64 @@
+"""Chooses the cases that figures show, by their scores and so without flattery."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ssl_net.data.store import Store
+from ssl_net.evaluation.methods import Method
+from ssl_net.evaluation.scoring import Scores
+from ssl_net.geometry.camera import INPUT_WINDOW
+from ssl_net.geometry.frames import to_unit_diagonal
+from ssl_net.plots.results import Example
+from ssl_net.settings import CLOUD_POINTS
+
+MOST_CATEGORIES = 15
+
+
+def ranked_by_category(cd: np.ndarray, categories: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows of each of the first categories, from the best to the worst."""
+    ranked = np.argsort(cd, kind="stable")
+    names = np.unique(categories)[:MOST_CATEGORIES]
+    return {str(name): ranked[categories[ranked] == name] for name in names}
+
+
+def best_median_worst(ranked: np.ndarray) -> np.ndarray:
+    """Three of the ranked rows."""
+    return ranked[[0, len(ranked) // 2, -1]]
+
+
+def examples_of(
+    method: Method, views: np.ndarray, scores: Scores, rows: Sequence[int] | np.ndarray
+) -> list[Example]:
+    """Those rows of the scores, whose views (N,) are given."""
+    store, chosen = method.store, views[rows]
+    parts = zip(
+        rows,
+        input_pictures(store, chosen),
+        method.clouds_for(chosen),
+        store.clouds(store.models_of(chosen)),
+        store.poses(chosen)[0],
+        strict=True,
+    )
+    return [
+        Example(
+            *scores.cases[row],
+            float(scores.columns["cd"][row]),
+            picture,
+            for_drawing(cloud),
+            for_drawing(truth),
+            rotation,
+        )
+        for row, picture, cloud, truth, rotation in parts
+    ]
+
+
+def input_pictures(store: Store, views: np.ndarray) -> np.ndarray:
+    """uint8 RGBA (B, 128, 128, 4): the part of the views that networks see."""
+    return store.pictures(views)[:, INPUT_WINDOW, INPUT_WINDOW]
+
+
+def for_drawing(cloud: np.ndarray) -> np.ndarray:
+    """At most 2048 points of a cloud (n, 3), with a diagonal of 1."""
+    count = min(len(cloud), CLOUD_POINTS)
+    return to_unit_diagonal(cloud)[np.linspace(0, len(cloud) - 1, count).astype(int)]

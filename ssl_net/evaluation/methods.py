@@ -1,0 +1,96 @@
+"""What can be evaluated: anything that answers a data set's views with clouds."""
+
+import abc
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from ssl_net.data.batches import Batch, plain_batches
+from ssl_net.data.store import PIX3D, Store
+from ssl_net.errors import UserError
+from ssl_net.networks.model import Prediction, SSLNet
+from ssl_net.runs.chain import Chain
+from ssl_net.settings import STAGES
+
+
+class Answer(NamedTuple):
+    """For views (B,): a cloud (n, 3) each, in the project's frame, and perhaps R and t."""
+
+    views: np.ndarray
+    clouds: Sequence[np.ndarray] | np.ndarray
+    pose: tuple[np.ndarray, np.ndarray] | None = None
+
+
+class Method(abc.ABC):
+    """A way to get clouds for the views of one data set."""
+
+    store: Store
+    description: str  # Heads its results.
+    identity: object  # All that its answers depend on, apart from the data.
+    why_no_pose: str | None = "the method gives none"
+
+    def views_in(self, split: str) -> np.ndarray:
+        """The views that it has an answer for, in order."""
+        return self.store.views_of(self.store.models_in(split))
+
+    @abc.abstractmethod
+    def answers(self, views: np.ndarray, batch_size: int) -> Iterator[Answer]:
+        """In the order of the views."""
+
+    def clouds_for(self, views: np.ndarray) -> list[np.ndarray]:
+        """Of a few views."""
+        return [cloud for answer in self.answers(views, len(views)) for cloud in answer.clouds]
+
+
+class TrainedModel(Method):
+    """A run's weights."""
+
+    def __init__(self, chain: Chain, store: Store) -> None:
+        self.store, self._model = store, chain.model
+        self.description = chain.describe()
+        self.identity = [chain.run.start, [record.best_weights for record in chain.records]]
+        if store.source == PIX3D:
+            self.why_no_pose = "a crop has no camera"
+        elif chain.has_trained("pose_layer"):
+            self.why_no_pose = None
+        elif "pose" in chain.run.phases:
+            self.why_no_pose = f"the pose net learns in stage {STAGES[-1]}"
+
+    def answers(self, views: np.ndarray, batch_size: int) -> Iterator[Answer]:
+        for batch, prediction in predictions(self._model, self.store, views, batch_size):
+            points, *pose = (part.numpy() for part in prediction)
+            yield Answer(batch.views.numpy(), points, None if self.why_no_pose else tuple(pose))
+
+
+class TrueSurface(Method):
+    """A perfect answer: another sample of each model's own surface."""
+
+    description = identity = "none; the true surface, sampled again"
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def answers(self, views: np.ndarray, batch_size: int) -> Iterator[Answer]:
+        for part in in_batches(views, batch_size):
+            yield Answer(part, self.store.clouds(self.store.models_of(part)))
+
+
+def predictions(
+    model: SSLNet, store: Store, views: np.ndarray, batch_size: int
+) -> Iterator[tuple[Batch, Prediction]]:
+    """Each batch of the views, with the model's answer."""
+    predict: Callable[[tf.Tensor], Prediction] = tf.function(
+        model, autograph=False, reduce_retracing=True
+    )
+    for batch in plain_batches(store, views, batch_size):
+        prediction = predict(batch.pictures)
+        if not all(np.isfinite(part).all() for part in prediction):
+            raise UserError("the model predicts values that are not finite; train it again")
+        yield batch, prediction
+
+
+def in_batches(items: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Consecutive parts of at most `size`."""
+    return (items[start : start + size] for start in range(0, len(items), size))

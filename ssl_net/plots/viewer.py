@@ -1,0 +1,81 @@
+"""Self-contained HTML pages with clouds that can be turned."""
+
+import base64
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.io
+from matplotlib.colors import to_hex, to_rgb
+
+from ssl_net.files.pictures import encode_png
+from ssl_net.plots.clouds import brightness
+
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1d242c; max-width: 1100px; margin: 2em auto;
+  padding: 0 1em; overflow-wrap: anywhere; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
+th, td { padding: 0.2em 0.7em; text-align: right; }
+th:first-child, td:first-child { text-align: left; }
+th { border-bottom: 1px solid; }
+.total tr:last-child td { border-top: 1px solid; font-weight: 600; }
+.wide { overflow-x: auto; }
+.note { color: #56616d; font-size: 0.9em; }
+"""
+_EYE_DISTANCE = 1.35
+
+
+def page(title: str, parts: Sequence[str]) -> str:
+    """A whole document around parts that are HTML already."""
+    title = html.escape(title)
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f'<link rel="icon" href="data:,"><title>{title}</title><style>{_STYLE}</style>'
+    )
+    body = "\n".join([f"<h1>{title}</h1>", *parts])
+    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
+
+
+def embedded(traces: Sequence[dict], layout: dict[str, Any]) -> str:
+    """A Plotly figure, with Plotly's own script."""
+    return plotly.io.to_html(
+        {"data": traces, "layout": {"showlegend": False, **layout}},
+        config={"displayModeBar": False, "scrollZoom": False},
+        full_html=False,
+        validate=False,
+        div_id="viewer",
+    )
+
+
+def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray) -> dict[str, Any]:
+    """Of a cloud (n, 3). `colour` is a name, or RGB (n, 3) from 0 to 1."""
+    light = brightness(cloud)
+    marker: dict[str, Any]
+    if isinstance(colour, str):
+        scale = [[0, "#000000"], [1, to_hex(to_rgb(colour))]]
+        marker = {"color": light.round(2).tolist(), "colorscale": scale, "cmin": 0, "cmax": 1}
+    else:
+        marker = {"color": [to_hex(rgb) for rgb in colour * light[:, None]]}
+    x, y, z = _upright(cloud.astype(float)).round(3).T.tolist()
+    style = {"type": "scatter3d", "mode": "markers", "hoverinfo": "skip"}
+    return {**style, "x": x, "y": y, "z": z, "marker": {**marker, "size": 2.6}}
+
+
+def scene(rotation: np.ndarray) -> dict[str, Any]:
+    """The layout of a scene that starts as seen from the camera R (3, 3)."""
+    axis = {"visible": False, "range": [-0.55, 0.55]}
+    eye = dict(zip("xyz", (-_EYE_DISTANCE * _upright(rotation[2])).tolist(), strict=True))
+    axes = {f"{name}axis": axis for name in "xyz"}
+    return {**axes, "aspectmode": "cube", "dragmode": "turntable", "camera": {"eye": eye}}
+
+
+def data_url(picture: np.ndarray) -> str:
+    """Of a uint8 picture (H, W, 3) or (H, W, 4)."""
+    png = encode_png(np.ascontiguousarray(picture))
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def _upright(points: np.ndarray) -> np.ndarray:
+    """Plotly's turntable has z up."""
+    return points[..., [2, 0, 1]]

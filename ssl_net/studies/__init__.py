@@ -1,0 +1,1 @@
+"""The paper's experiments: several methods, trained with several seeds, and compared."""

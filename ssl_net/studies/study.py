@@ -1,0 +1,36 @@
+"""Scores a study's trained methods, and writes everything that comes of it."""
+
+from collections.abc import Sequence
+
+from ssl_net.files.atomic import write_json
+from ssl_net.files.tables import write_tables
+from ssl_net.plots.categories import draw_by_category
+from ssl_net.plots.panels import save_for_print
+from ssl_net.studies.designs import Design
+from ssl_net.studies.figures import side_by_side
+from ssl_net.studies.findings import findings_of
+from ssl_net.studies.tables import heading, study_tables
+from ssl_net.studies.workshop import Workshop, label_of
+
+
+def conclude(design: Design, workshop: Workshop, names: Sequence[str]) -> str:
+    """Writes `<study>.*`, `<study>-scores.*` and `<study>-clouds.*`, and returns the tables."""
+    scores = {name: [workshop.scores(name, seed) for seed in workshop.seeds] for name in names}
+    findings = findings_of(design, workshop, scores)
+    folder, title = workshop.folder, heading(findings)
+    write_json(folder / f"{design.name}.json", findings)
+    text = write_tables(folder, design.name, study_tables(findings))
+
+    means = {
+        f"{metric.upper()} times 100": {
+            method["label"]: (method[metric]["categories"], method[metric]["mean"])
+            for method in findings["methods"].values()
+        }
+        for metric in ("cd", "emd")
+    }
+    save_for_print(draw_by_category(means, title), folder / f"{design.name}-scores")
+    seed = workshop.seeds[0]
+    methods = {label_of(name): (workshop.method(name, seed), scores[name][0]) for name in names}
+    title += f"; each category's median view over all the methods, with seed {seed}"
+    save_for_print(side_by_side(methods, workshop.split, title), folder / f"{design.name}-clouds")
+    return text
