@@ -4,7 +4,18 @@ import sys
 from collections.abc import Sequence
 
 import ssl_net
-from ssl_net.commands import build, distance, doctor, evaluate, inspect, prepare, tensorboard, train
+from ssl_net.commands import (
+    build,
+    distance,
+    doctor,
+    evaluate,
+    export,
+    inspect,
+    predict,
+    prepare,
+    tensorboard,
+    train,
+)
 from ssl_net.commands.runner import Command, run_command
 
 COMMANDS: dict[str, Command] = {
@@ -12,6 +23,8 @@ COMMANDS: dict[str, Command] = {
     "inspect": Command(inspect.__doc__, inspect.define, inspect.run, ("DATA",)),
     "train": Command(train.__doc__, train.define, train.run),
     "evaluate": Command(evaluate.__doc__, evaluate.define, evaluate.run),
+    "predict": Command(predict.__doc__, predict.define, predict.run, ("IMAGE...",)),
+    "export": Command(export.__doc__, export.define, export.run),
     "tensorboard": Command(tensorboard.__doc__, tensorboard.define, tensorboard.run),
     "distance": Command(distance.__doc__, distance.define, distance.run, ("A", "B")),
     "build": Command(build.__doc__, build.define, build.run),

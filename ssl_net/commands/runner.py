@@ -21,7 +21,7 @@ class Command(NamedTuple):
     help: str | None
     define: Callable[[flags.FlagValues], None]
     run: Callable[..., None]  # Takes the flags, then the operands.
-    operands: tuple[str, ...] = ()
+    operands: tuple[str, ...] = ()  # A last one that ends in "..." may be repeated.
 
 
 def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
@@ -36,7 +36,8 @@ def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
         _, *operands = values([name, *arguments])
         if missing := command.operands[len(operands) :]:
             raise UserError(f"give {' and '.join(missing)}; see `{name} --help`")
-        if unexpected := operands[len(command.operands) :]:
+        takes_more = "".join(command.operands).endswith("...")
+        if not takes_more and (unexpected := operands[len(command.operands) :]):
             raise UserError(f"unexpected argument {unexpected[0]!r}; see `{name} --help`")
         command.run(values, *operands)
     except (UserError, flags.Error, OSError) as error:

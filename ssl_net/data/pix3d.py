@@ -13,14 +13,13 @@ from ssl_net.data.splits import Name, Splits
 from ssl_net.data.store import PIX3D, Views
 from ssl_net.errors import UserError
 from ssl_net.files.folders import describe_contents, walk
-from ssl_net.files.masking import framed, masked, resized_mask
+from ssl_net.files.masking import Box, framed, masked, resized_mask
 from ssl_net.files.meshes import read_mesh
 from ssl_net.files.pictures import encode_png, picture_size, read_picture
 from ssl_net.files.text import read_json
 from ssl_net.geometry import camera
 from ssl_net.geometry.frames import Axes
 
-LONGER_SIDE = 93
 _AXES = Axes("+y", "-z")
 _FLAGS = ("truncated", "occluded", "slightly_occluded")
 # Pix3D's camera has x to the left and y up.
@@ -34,7 +33,7 @@ class _Record(NamedTuple):
     picture: Path
     mask: Path
     size: tuple[int, int]
-    box: tuple[int, int, int, int]
+    box: Box
     rotation: np.ndarray
 
 
@@ -135,6 +134,6 @@ def _view(record: _Record) -> np.ndarray:
 
     view = np.zeros((camera.VIEW_SIZE, camera.VIEW_SIZE, 4), np.uint8)
     view[camera.INPUT_WINDOW, camera.INPUT_WINDOW] = framed(
-        masked(picture, mask), record.box, LONGER_SIDE, camera.INPUT_SIZE
+        masked(picture, mask), record.box, camera.OBJECT_SIDE, camera.INPUT_SIZE
     )
     return view

@@ -124,7 +124,11 @@ class Oracle(_Retrieval):
         return shortlist[np.argmin(_distances(truth, self._shapes(shortlist)))]
 
 
-BASELINES = {"medoid": Medoid, "nearest_silhouette": NearestSilhouette, "oracle": Oracle}
+BASELINES: dict[str, type[_Retrieval]] = {
+    "medoid": Medoid,
+    "nearest_silhouette": NearestSilhouette,
+    "oracle": Oracle,
+}
 
 
 def _distances(cloud: np.ndarray, clouds: np.ndarray) -> np.ndarray:
@@ -138,4 +142,4 @@ def _thumbnail(silhouette: np.ndarray) -> np.ndarray:
     side = max(right - left, bottom - top)
     left, top = (left + right - side) // 2, (top + bottom - side) // 2
     square = picture.crop((left, top, left + side, top + side))
-    return np.ravel(square.resize((_THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR))
+    return np.asarray(square.resize((_THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR)).ravel()

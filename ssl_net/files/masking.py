@@ -3,10 +3,18 @@
 import numpy as np
 from PIL import Image
 
+Box = tuple[int, int, int, int]  # Left, top, right and bottom, without the last two.
+
 
 def silhouettes_of(pictures: np.ndarray) -> np.ndarray:
     """Where pictures (..., H, W, 4) are more opaque than not, as booleans (..., H, W)."""
     return pictures[..., 3] > 127
+
+
+def box_of(mask: np.ndarray) -> Box | None:
+    """Around all that is true in booleans (H, W), if anything is."""
+    rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
+    return (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1) if rows else None
 
 
 def mask_on_white(pictures: np.ndarray, below: int = 240) -> np.ndarray:
@@ -25,13 +33,8 @@ def resized_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
     return np.asarray(Image.fromarray(mask).resize((width, height), Image.Resampling.NEAREST))
 
 
-def framed(
-    picture: np.ndarray, box: tuple[int, int, int, int], longer_side: int, size: int
-) -> np.ndarray:
-    """Crops to a box, scales its longer side, and centres it on a transparent (size, size, 4).
-
-    The box is left, top, right and bottom, and does not include the last two.
-    """
+def framed(picture: np.ndarray, box: Box, longer_side: int, size: int) -> np.ndarray:
+    """Crops to a box, scales its longer side, and centres it on a transparent (size, size, 4)."""
     crop = Image.fromarray(picture).crop(box)
     width, height = (max(1, round(side * longer_side / max(crop.size))) for side in crop.size)
     frame = Image.new("RGBA", (size, size))

@@ -7,11 +7,18 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps
 
 from ssl_net.errors import UserError
 
-PICTURE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tga", ".tif", ".tiff", ".webp")
+PICTURE_SUFFIXES = (
+    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg"),
+    *(".png", ".tga", ".tif", ".tiff", ".webp"),
+)
+_DAMAGE = (OSError, EOFError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError)
+
+pillow_heif.register_heif_opener()
 
 
 def read_picture(path: Path, upright: bool = True, longest_side: int | None = None) -> np.ndarray:
@@ -27,7 +34,8 @@ def read_picture(path: Path, upright: bool = True, longest_side: int | None = No
             file.draft(None, (longest_side, longest_side))
         picture = ImageOps.exif_transpose(file) if upright else file
         if picture.mode.startswith("I"):  # `convert` would clip 16-bit grey to white.
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+            # Rounded up, so that a mask's label 1 is not lost.
+            picture = Image.fromarray(np.ceil(np.asarray(picture) / 257).astype(np.uint8))
         picture = picture.convert("RGBA")
     return shrunk(picture, longest_side) if longest_side else np.asarray(picture)
 
@@ -50,7 +58,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         # Pillow warns of faulty EXIF data and of large pictures, and then reads both rightly.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
             yield file
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except _DAMAGE as error:
         raise UserError(f"cannot read the picture {path} ({error})") from error
 
 

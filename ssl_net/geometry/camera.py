@@ -13,6 +13,8 @@ DISTANCE_PER_RATIO = 1.75
 # The networks see the middle of a view.
 INPUT_SIZE = 128
 INPUT_WINDOW = slice(4, 4 + INPUT_SIZE)
+# 3D-LMNet scales a photographed object's longer side to this, which is usual in a view.
+OBJECT_SIDE = 93
 
 
 def rotations_at(azimuth: np.ndarray, elevation: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def embedded(traces: Sequence[dict], layout: dict[str, Any]) -> str:
     )
 
 
-def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray) -> dict[str, Any]:
+def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray, size: float = 2.6) -> dict[str, Any]:
     """Of a cloud (n, 3). `colour` is a name, or RGB (n, 3) from 0 to 1."""
     light = brightness(cloud)
     marker: dict[str, Any]
@@ -59,7 +59,7 @@ def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray) -> dict[str, Any]:
         marker = {"color": [to_hex(rgb) for rgb in colour * light[:, None]]}
     x, y, z = _upright(cloud.astype(float)).round(3).T.tolist()
     style = {"type": "scatter3d", "mode": "markers", "hoverinfo": "skip"}
-    return {**style, "x": x, "y": y, "z": z, "marker": {**marker, "size": 2.6}}
+    return {**style, "x": x, "y": y, "z": z, "marker": {**marker, "size": size}}
 
 
 def scene(rotation: np.ndarray) -> dict[str, Any]:

@@ -1,0 +1,85 @@
+"""Turn photographs into point clouds.
+
+  ssl-net predict photo.jpg --out=cloud.ply [--mask=FILE | --box=L,T,R,B] [--preview]
+  ssl-net predict photos/ more.heic --out=clouds [--format=glb]
+
+The object is found by --mask, by transparency, or against a plain background. In a cluttered
+picture, give --box. The pose goes to <cloud>.json.
+"""
+
+import functools
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from ssl_net.commands import trained_run
+from ssl_net.commands.runner import start_tensorflow
+from ssl_net.errors import UserError
+from ssl_net.runs.run_folder import require_run
+
+if TYPE_CHECKING:
+    from ssl_net.inference.predictor import Predictor
+
+
+def define(values: flags.FlagValues) -> None:
+    text = functools.partial(flags.DEFINE_string, flag_values=values)
+    choice = functools.partial(flags.DEFINE_enum, flag_values=values)
+    text("out", None, "A .ply, .xyz, .npy or .glb file, or a folder.")
+    text("format", None, "Of the clouds in a folder: ply, xyz, npy or glb. (default: ply)")
+    text(
+        "mask", None, "A picture, white on the object; or a folder of them, named as the pictures."
+    )
+    text("box", None, "LEFT,TOP,RIGHT,BOTTOM around the object, in pixels of the upright picture.")
+    frames = "object: +y up, front +x. camera: x right, y down, z ahead."
+    choice("frame", "object", ["object", "camera"], frames)
+    # As a switch, it may stand alone, and never takes the next argument for its value.
+    previews = "Alone, a PNG beside each cloud. Also =html, =FILE.png or =FILE.html."
+    flags.DEFINE_flag(
+        flags.Flag(flags.ArgumentParser(), None, "preview", None, previews, boolean=True), values
+    )
+    trained_run.define_run_dir(values)
+    flags.DEFINE_bool(
+        "overwrite", False, "Replace files that it did not write.", flag_values=values
+    )
+
+
+def run(values: flags.FlagValues, *images: str) -> None:
+    from ssl_net.files.cloud_writer import FORMATS
+    from ssl_net.inference.batch import predict_all
+    from ssl_net.inference.outputs import plan
+    from ssl_net.inference.photographs import as_box
+
+    if not values.out:
+        raise UserError("give --out, a file such as cloud.ply, or a folder")
+    if values.format not in (None, *FORMATS):
+        raise UserError(f"--format takes {', '.join(FORMATS)}")
+    box = None if values.box is None else as_box(values.box.split(","))
+    mask = None if values.mask is None else Path(values.mask).expanduser()
+    preview = {"true": "png", "false": None}.get(values.preview, values.preview)
+    places = [Path(image).expanduser() for image in images]
+    tasks = plan(places, mask, Path(values.out).expanduser(), values.format, preview)
+    run_dir = trained_run.named_run_dir(values)
+    require_run(run_dir)
+
+    @functools.cache
+    def predictor() -> "Predictor":
+        start_tensorflow()
+        from ssl_net.inference.predictor import Predictor
+
+        loaded = Predictor(run_dir)
+        print(f"Weights: {loaded.description}")
+        return loaded
+
+    failures = 0
+    for outcome in predict_all(tasks, predictor, box, values.frame, values.overwrite):
+        if not isinstance(outcome, UserError):
+            print(f"{outcome.picture}: {', '.join(map(str, outcome.outputs))}", flush=True)
+        elif len(tasks) == 1:
+            raise outcome
+        else:
+            failures += 1
+            print(f"skipped: {outcome}", file=sys.stderr)
+    if failures:
+        raise UserError(f"{failures} of {len(tasks)} pictures were skipped, as listed above")

@@ -1,0 +1,90 @@
+"""Trained weights, ready for photographs. It calls no compiled op."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from ssl_net.errors import UserError
+from ssl_net.files.cutout import Cutout
+from ssl_net.files.masking import Box
+from ssl_net.geometry.camera import INPUT_SIZE
+from ssl_net.inference.framing import frame
+from ssl_net.inference.photographs import Image, find_object
+from ssl_net.inference.reconstruction import Reconstruction
+from ssl_net.networks.model import Prediction
+from ssl_net.runs.chain import load_trained
+from ssl_net.runs.run_folder import require_run
+
+BATCH_SIZE = 32
+
+
+class Predictor:
+    """What `ssl_net.load` returns."""
+
+    def __init__(self, run_dir: Path) -> None:
+        chain = load_trained(run_dir, require_run(run_dir))
+        self.model, self.description = chain.model, chain.describe()
+        self.has_pose = chain.has_trained("pose_layer")
+        self._has_renderer = chain.has_trained("posed_encoder")
+        cutout = tf.TensorSpec([None, None, 4], tf.uint8)
+        pictures = tf.TensorSpec([None, INPUT_SIZE, INPUT_SIZE, 4], tf.float32)
+        self._frame = tf.function(frame, input_signature=[cutout], autograph=False)
+        self._outputs = tf.function(self.outputs, input_signature=[pictures], autograph=False)
+
+    def predict(
+        self,
+        images: Image | Iterable[Image],
+        masks: Sequence[Image | None] | None = None,
+        boxes: Sequence[Box | None] | None = None,
+    ) -> Reconstruction:
+        """Finds the object in each picture, crops and scales it, and reconstructs it.
+
+        Args:
+            images: Paths, or uint8 pictures (H, W, 4), (H, W, 3) or (H, W) of any sizes, or one
+                array (B, H, W, 4) or (B, H, W, 3). One path or picture counts as a batch of one.
+            masks: For each picture: a path or an array that is bright or true on the object.
+            boxes: For each picture: left, top, right and bottom around the object.
+
+        Raises:
+            UserError: A picture cannot be read, or it is unclear what its object is.
+        """
+        is_one = isinstance(images, str | os.PathLike) or _is_one_picture(images)
+        batch: list = [images] if is_one else list(images)  # type: ignore[arg-type]
+        masks = [None] * len(batch) if masks is None else masks
+        boxes = [None] * len(batch) if boxes is None else boxes
+        if not len(batch) == len(masks) == len(boxes) > 0:
+            raise UserError(
+                "give one picture or more, and a list of as many masks or boxes, if any"
+            )
+        return self.reconstruct(map(find_object, batch, masks, boxes))
+
+    def reconstruct(self, cutouts: Iterable[Cutout]) -> Reconstruction:
+        """Of objects that have been found."""
+        framed = [(self._frame(cutout.picture), cutout.box) for cutout in cutouts]
+        pictures, boxes = (np.array(column) for column in zip(*framed, strict=True))
+        starts = range(0, len(pictures), BATCH_SIZE)
+        parts = [self._outputs(pictures[start : start + BATCH_SIZE]) for start in starts]
+        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        pose = found.get("rotations"), found.get("translations")
+        return Reconstruction(found["points"], *pose, pictures, boxes)
+
+    def outputs(self, pictures: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The points and any pose, by name, for framed RGBA pictures (B, 128, 128, 4)."""
+        prediction = self.model(pictures[..., :3])
+        return prediction._asdict() if self.has_pose else {"points": prediction.points}
+
+    def recovered_silhouettes(self, result: Reconstruction) -> np.ndarray | None:
+        """(B, 128, 128, 1) from the learned renderer, if these weights have one and a pose."""
+        if not (self.has_pose and self._has_renderer):
+            return None
+        scene = (result.points, result.rotations, result.translations)
+        return self.model.recover_silhouettes(Prediction(*map(tf.constant, scene))).numpy()
+
+
+def _is_one_picture(images: object) -> bool:
+    if not isinstance(images, np.ndarray) or images.dtype.kind in "OSU":
+        return False
+    return images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
