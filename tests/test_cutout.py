@@ -68,6 +68,13 @@ def test_a_soft_shadow_and_a_caption_are_not_the_object():
     assert overlap(find_object(np.asarray(on(floor)))) > 0.93
 
 
+def test_a_smooth_grey_object_is_not_a_shadow():
+    y, x = np.mgrid[-1.5:1.5:300j, -1.5:1.5:300j]
+    is_ball = x * x + y * y < 1
+    cutout = find_object(np.where(is_ball, 195 + 55 * y, 255).astype(np.uint8))
+    assert (cutout.picture[..., 3] > 0).sum() > 0.95 * is_ball.sum()
+
+
 def sixteen_bits(picture):
     return Image.fromarray(np.asarray(picture.convert("L")).astype(np.uint16) * 257)
 
@@ -145,6 +152,8 @@ def two_things():
     [
         (lambda: on(clutter()), {}, "not plain; give --mask, or --box"),
         (lambda: ImageOps.expand(on(clutter()), 40, "white"), {}, "frames another picture"),
+        (lambda: ImageOps.expand(on(clutter()).convert("RGBA"), 20), {}, "not plain"),
+        (lambda: on(clutter()).convert("RGBA").rotate(3, expand=True), {}, "cannot tell"),
         (lambda: Image.new("RGB", SIZE, "blue"), {}, "is all there is"),
         (lambda: Image.new("RGB", (1, 1)), {}, "cannot tell"),
         (lambda: Image.new("RGBA", SIZE), {}, "no object"),
@@ -156,6 +165,7 @@ def two_things():
         (chair, {"mask": np.ones((480, 360), bool)}, "same proportions"),
         (chair, {"mask": np.zeros((360, 480), bool)}, "no object"),
         (chair, {"mask": np.asarray(chair())[..., 3] == 0}, "white on the object alone"),
+        (chair, {"mask": np.roll(chair(), 60, 0)[..., 3] == 0}, "white on the object alone"),
     ],
 )
 def test_an_unclear_picture_is_refused_by_name(make, hints, words):

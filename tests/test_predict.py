@@ -112,6 +112,23 @@ def test_one_bad_file_does_not_stop_a_folder(command, pictures, capsys):
     assert Image.open("in/deep/b.preview.png").width > 1000
 
 
+def test_only_an_unchanged_prediction_of_the_same_picture_is_replaced(command, pictures):
+    Path("other").mkdir()
+    Image.fromarray(pictures[1]).save("other/a.png")
+    support.ssl_net(*command, "a.png", "--out=v1.0/")
+    assert "give --overwrite" in refusal(*command, "other/a.png", "--out=v1.0")
+    support.ssl_net(*command, "other/a.png", "--out=v1.0/a.ply")
+    Path("v1.0/a.ply").write_text("edited")
+    assert "give --overwrite" in refusal(*command, "other/a.png", "--out=v1.0/a.ply")
+    support.ssl_net(*command, "a.png", "--out=v1.0", "--overwrite")
+
+
+def test_loading_leaves_the_callers_random_numbers_alone(trained):
+    np.random.seed(1)  # noqa: NPY002
+    ssl_net.load(trained)
+    assert np.random.random() == np.random.RandomState(1).random()  # noqa: NPY002
+
+
 def test_a_folder_of_masks_goes_by_name(command, predictor, pictures):
     Path("in/masks").mkdir(parents=True)
     for name, picture in zip("ab", pictures, strict=False):
@@ -144,7 +161,7 @@ def test_the_page_is_self_contained_and_names_stay_text(command, pictures):
         ("a.png --out=x.ply --box=1,2", "four numbers"),
         ("a.png --out=x.ply --preview=gif", "takes png or html"),
         ("a.png --out=x.ply --preview=a.png --overwrite", "is an input"),
-        ("a.png --out=scan.ply", "not an earlier prediction"),
+        ("a.png --out=scan.ply", "not an unchanged prediction"),
         ("none.jpg --out=x.ply", "cannot read the picture none.jpg"),
         ("empty --out=x", "holds no pictures"),
     ],

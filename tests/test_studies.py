@@ -113,14 +113,15 @@ def test_categories_of_one_model_still_give_an_interval():
 @pytest.mark.parametrize(
     ("interval", "seeds", "expected"),
     [
-        ([-2, -1], [-3, -0.1], "better"),
-        ([1, 2], [1], "worse"),
-        ([-2, 0.1], [-1], "within noise"),
-        ([-2, -1], [-3, 0.1], "within noise"),
-        ([-1, -1], [-1], "within noise"),
+        ([-2, -1], [-1.3, -1.5, -1.9], "better"),
+        ([1, 2], [1.4, 1.5], "worse"),
+        ([1, 2], [1.5], "one seed"),
+        ([-2, 0.1], [-1, -1, -1], "within noise"),
+        ([-2, -1], [-3, -1, -0.5], "within noise"),
+        ([-1, -1], [-1, -1], "within noise"),
     ],
 )
-def test_a_verdict_needs_the_interval_and_every_seed(interval, seeds, expected):
+def test_a_verdict_needs_the_interval_and_the_seeds(interval, seeds, expected):
     assert verdict({"interval": interval, "seeds": seeds}) == expected
 
 

@@ -97,6 +97,15 @@ def test_with_few_clouds_both_sides_get_the_same_labelled_examples(larger, draw)
         assert set(bare) == set(store.models_in("train")) - set(labelled)
 
 
+def test_fewer_labels_do_not_shorten_a_schedule_of_epochs(larger):
+    with Store(larger) as store:
+        lengths = {
+            tuple(TrainingOrder(store, phase, 0).steps for phase in variant_of(PAPER, name).phases)
+            for name in ("full", "few_clouds", "few_clouds_all_pictures")
+        }
+    assert len(lengths) == 1
+
+
 def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger):
     phase = joint_of("few_clouds_all_pictures")
 

@@ -59,7 +59,7 @@ def run(values: flags.FlagValues, *images: str) -> None:
     mask = None if values.mask is None else Path(values.mask).expanduser()
     preview = {"true": "png", "false": None}.get(values.preview, values.preview)
     places = [Path(image).expanduser() for image in images]
-    tasks = plan(places, mask, Path(values.out).expanduser(), values.format, preview)
+    tasks = plan(places, mask, values.out, values.format, preview)
     run_dir = trained_run.named_run_dir(values)
     require_run(run_dir)
 

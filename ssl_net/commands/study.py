@@ -71,7 +71,7 @@ def _run(design: Design, values: flags.FlagValues) -> None:
         workshop = Workshop(folder, store, preset, values.schedule, seeds, values.split, init_from)
         workshop.train(names, cluster)
         if cluster.is_chief:
-            print(f"\n{conclude(design, workshop, names)}\n")
-            stem = folder / design.name
+            stem = folder / (design.name + ("" if values.split == "test" else f"-{values.split}"))
+            print(f"\n{conclude(design, workshop, names, stem)}\n")
             print(f"Tables:  {stem}.txt (also .md, .tex and .json)")
             print(f"Figures: {stem}-scores.png, {stem}-clouds.png (also .pdf)")

@@ -27,7 +27,10 @@ class TrainingOrder:
             name = f"{phase.name}, bare"
             self._draws.append(_Draw(store, phase, others, phase.bare_pictures, seed, name))
         self.is_labelled = np.arange(phase.batch_size) < size
-        self.steps = phase.steps or math.ceil(phase.epochs * len(self._draws[0].items) / size)
+        # Over all models, so that fewer labels do not also mean fewer steps.
+        models = store.models_in("train")
+        epoch = store.view_counts[models].sum() if phase.draw == "views" else len(models)
+        self.steps = phase.steps or math.ceil(phase.epochs * int(epoch) / size)
 
     def views_at(self, step: int) -> np.ndarray:
         """(batch size,). Epochs follow one another with no short batch between them."""
@@ -53,8 +56,8 @@ class _Draw:
     ) -> None:
         self._store, self._draw, self._size = store, phase.draw, size
         self._seed, self._name = seed, name
-        self.items = store.views_of(models) if phase.draw == "views" else models
-        self._shuffled = (-1, self.items)
+        self._items = store.views_of(models) if phase.draw == "views" else models
+        self._shuffled = (-1, self._items)
         _, category, sizes = np.unique(
             store.categories[models], return_inverse=True, return_counts=True
         )
@@ -65,7 +68,7 @@ class _Draw:
     def views_at(self, step: int) -> np.ndarray:
         rng = seeds.stream(self._seed, "draw", self._name, step)
         if self._draw == "categories":
-            items = rng.choice(self.items, self._size, p=self._odds)
+            items = rng.choice(self._items, self._size, p=self._odds)
         else:
             positions = range(step * self._size, (step + 1) * self._size)
             items = np.array([self._item_at(position) for position in positions])
@@ -74,10 +77,10 @@ class _Draw:
         return self._store.first_views[items] + rng.integers(self._store.view_counts[items])
 
     def _item_at(self, position: int) -> int:
-        epoch, place = divmod(position, len(self.items))
+        epoch, place = divmod(position, len(self._items))
         shuffled_for, items = self._shuffled
         if shuffled_for != epoch:
-            items = seeds.stream(self._seed, "epoch", self._name, epoch).permutation(self.items)
+            items = seeds.stream(self._seed, "epoch", self._name, epoch).permutation(self._items)
             self._shuffled = (epoch, items)
         return items[place]
 

@@ -26,7 +26,9 @@ class _Retrieval(Method):
 
     def __init__(self, store: Store) -> None:
         self.store, self._training = store, store.models_in("train")
-        self.description = self.identity = f"none; {self.label.lower()}"
+        self.description = f"none; {self.label.lower()}"
+        sizes = (MOST_COMPARED, _SKETCH_POINTS, _THUMBNAIL_SIDE, _VIEWS_PER_MODEL)
+        self.identity = (self.label, sizes)
 
     @abc.abstractmethod
     def choose(self, views: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ def stands_out(picture: np.ndarray) -> np.ndarray | None:
     contrast = _largest_channel(pixels - background)
     # Compression rings around an edge, and blur spreads it, in proportion to its contrast.
     differs = contrast > np.maximum(tolerance, 0.3 * ndimage.maximum_filter(contrast, 5))
-    differs &= ~_shadows(pixels, background, contrast <= tolerance, tolerance)
+    differs &= ~_shadows(pixels, background, differs, tolerance)
     parts, _ = ndimage.label(differs, np.ones((3, 3)))
     areas = np.bincount(parts.ravel())
     areas[0] = 0
@@ -50,19 +50,21 @@ def _fit_background(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
 
 
 def _shadows(
-    pixels: np.ndarray, background: np.ndarray, is_background: np.ndarray, tolerance: float
+    pixels: np.ndarray, background: np.ndarray, differs: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """Booleans (H, W): darker background that fades into the rest, with no edge between them."""
+    """Booleans (H, W): of what `differs`, the darker background whose outline is mostly soft."""
     grey = pixels.mean(axis=2)
     light = grey / np.maximum(background.mean(axis=2), 1)
     keeps_hue = _largest_channel(pixels - light[..., None] * background) < tolerance
     slope = ndimage.gaussian_gradient_magnitude(grey, 1)
     is_soft = keeps_hue & (light > _DARKEST_SHADOW) & (light < 1) & (slope < _SOFTEST_EDGE)
-    parts, count = ndimage.label(is_soft | (is_background & (slope < _SOFTEST_EDGE)))
-    is_reached = np.zeros(count + 1, bool)
-    is_reached[np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]])] = True
-    is_reached[0] = False
-    return is_reached[parts]
+    parts, count = ndimage.label(is_soft & differs)
+    # A grey object is as smooth as a shadow, but meets the background at an edge.
+    outlines = np.where(differs, 0, ndimage.maximum_filter(parts, 9)).ravel()
+    is_edge = ndimage.maximum_filter(slope, 7) >= _SOFTEST_EDGE
+    is_shadow = np.bincount(outlines, np.where(is_edge, -1, 1).ravel(), count + 1) > 0
+    is_shadow[0] = False
+    return is_shadow[parts]
 
 
 def _largest_channel(differences: np.ndarray) -> np.ndarray:

@@ -13,8 +13,8 @@ from ssl_net.files.pictures import shrunk
 
 _SEARCHED_SIDE, _SEGMENTED_SIDE, _KEPT_SIDE = 768, 400, 1024
 _LEAST_SIDE = 12
-# What fills this much of its box is a picture with a frame, not an outline.
-_RECTANGULAR = 0.985
+# What fills this much of a rectangle is a picture with a frame, not an outline.
+_RECTANGULAR = 0.975
 # Parts this close, as a share of their joint size, are one object. A second object is one with
 # this share of the first's area; smaller things apart from it are dropped.
 _GAP, _SECOND_OBJECT = 0.06, 0.2
@@ -48,7 +48,7 @@ def cut_out(picture: np.ndarray, mask: np.ndarray | None = None, box: Box | None
     if mask is not None:
         picture = masked(picture, _as_booleans(mask, width, height))
     elif not _has_outline(opaque := silhouettes_of(picture)):
-        picture = masked(picture, _search(picture, box_of(opaque), box))
+        picture = masked(picture, _search(picture, opaque, box))
 
     left, top, _, _ = box = box or (0, 0, width, height)
     found = box_of(silhouettes_of(_cropped(picture, box)))
@@ -76,35 +76,42 @@ def _as_booleans(mask: np.ndarray, width: int, height: int) -> np.ndarray:
         levels = np.maximum(np.maximum(mask[..., 0], mask[..., 1]), mask[..., 2])
         is_object = levels > levels.max() // 2
     rim = np.concatenate([is_object[0], is_object[-1], is_object[:, 0], is_object[:, -1]])
-    if rim.all():
-        raise UserError("the mask covers the whole rim; it must be white on the object alone")
+    if rim.mean() > 0.5 and is_object[[0, 0, -1, -1], [0, -1, 0, -1]].sum() >= 3:
+        raise UserError("the mask covers most of the rim; it must be white on the object alone")
     return resized_mask(is_object, width, height)
 
 
 def _has_outline(opaque: np.ndarray) -> bool:
-    """Whether transparency traces an object, and is not just bars or rounded corners."""
-    box = box_of(opaque)
-    if box is None:
-        return True
-    inner = _cropped(opaque, box)
-    return inner.mean() < _RECTANGULAR or all(np.less(inner.shape, opaque.shape))
+    """Whether transparency traces an object, and is not just the margin of a larger picture."""
+    share = np.count_nonzero(opaque) / opaque.size
+    return share < 0.4 or (share < 1 and not _is_rectangle(opaque))
 
 
-def _search(picture: np.ndarray, opaque: Box | None, box: Box | None) -> np.ndarray:
+def _is_rectangle(shape: np.ndarray) -> bool:
+    """Whether booleans (H, W) all but fill a rectangle, at any angle."""
+    rows = np.flatnonzero(shape.any(axis=1))
+    lefts, rights = shape.argmax(axis=1), shape.shape[1] - 1 - shape[:, ::-1].argmax(axis=1)
+    outline = np.concatenate([lefts[rows], rights[rows]]) + 1j * np.tile(rows, 2)
+    turned = outline * np.exp(1j * np.radians(np.arange(0, 90, 0.25)))[:, None]
+    areas = (np.ptp(turned.real, axis=1) + 1) * (np.ptp(turned.imag, axis=1) + 1)
+    return bool(np.count_nonzero(shape) > _RECTANGULAR * areas.min())
+
+
+def _search(picture: np.ndarray, opaque: np.ndarray, box: Box | None) -> np.ndarray:
     """Booleans (H, W) for a picture with no transparency to go by."""
-    assert opaque is not None
+    inner = box_of(opaque)
+    assert inner is not None
     whole = np.zeros(picture.shape[:2], bool)
-    part = _cropped(picture, opaque)
+    part = _cropped(picture, inner)
     found = stands_out(shrunk(Image.fromarray(part[..., :3]), _SEARCHED_SIDE))
-    extent = None if found is None else box_of(found)
-    if found is None or extent is None or _cropped(found, extent).mean() > _RECTANGULAR:
+    if found is None or not found.any() or _is_rectangle(ndimage.binary_fill_holes(found)):
         if box:
             return _segment(picture, box)
         why = "is not plain" if found is None else "is all there is, or frames another picture"
         raise UserError(f"cannot tell what the object is, as the background {why}; {_OPTIONS}")
     found = found if box else _only_object(found)
-    _cropped(whole, opaque)[:] = resized_mask(found, part.shape[1], part.shape[0])
-    return whole
+    _cropped(whole, inner)[:] = resized_mask(found, part.shape[1], part.shape[0])
+    return whole & opaque
 
 
 def _only_object(found: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from ssl_net.files.atomic import write_json
 from ssl_net.files.cloud_writer import write_cloud
 from ssl_net.files.cutout import Cutout
 from ssl_net.files.masking import Box
-from ssl_net.inference.outputs import Task, claim
+from ssl_net.inference.outputs import Task, digest_of, require_free
 from ssl_net.inference.photographs import find_object
 from ssl_net.inference.reconstruction import Reconstruction
 
@@ -27,16 +27,17 @@ def predict_all(
 ) -> Iterator[Task | UserError]:
     """Each task once it is written, or why not. `predictor` is called once there is an object."""
     for start in range(0, len(tasks), _AT_ONCE):
-        found: list[tuple[Task, list[str], Cutout]] = []
+        found: list[tuple[Task, Cutout]] = []
         for task in tasks[start : start + _AT_ONCE]:
             try:
-                found.append((task, claim(task, overwrite), _find(task, box)))
+                require_free(task, overwrite)
+                found.append((task, _find(task, box)))
             except UserError as error:
                 yield error
         if found:
-            result = predictor().reconstruct(cutout for *_, cutout in found)
-            for index, (task, files, _) in enumerate(found):
-                _write(task, files, predictor(), result[index], frame)
+            result = predictor().reconstruct(cutout for _, cutout in found)
+            for index, (task, _) in enumerate(found):
+                _write(task, predictor(), result[index], frame)
                 yield task
 
 
@@ -46,26 +47,21 @@ def _find(task: Task, box: Box | None) -> Cutout:
     return find_object(task.picture, task.masks[0] if task.masks else None, box)
 
 
-def _write(
-    task: Task, files: list[str], predictor: "Predictor", result: Reconstruction, frame: str
-) -> None:
+def _write(task: Task, predictor: "Predictor", result: Reconstruction, frame: str) -> None:
     """`result` is a batch of one."""
     (points,) = result.camera_points if frame == "camera" else result.points
-    # First, so that the same command may replace whatever an interruption leaves.
-    write_json(
-        task.record,
-        {
-            "weights": predictor.description,
-            "picture": str(task.picture),
-            "box": result.boxes[0].tolist(),
-            "frame": frame,
-            "rotation": None if result.rotations is None else result.rotations[0].tolist(),
-            "translation": None if result.translations is None else result.translations[0].tolist(),
-            "files": files,
-        },
-    )
-    write_cloud(task.cloud, points, None if result.colours is None else result.colours[0])
     if task.preview:
         from ssl_net.inference.preview import write_preview
 
         write_preview(task.preview, task.picture, predictor, result)
+    write_cloud(task.cloud, points, None if result.colours is None else result.colours[0])
+    record = {
+        "weights": predictor.description,
+        "picture": str(task.picture.resolve()),
+        "box": result.boxes[0].tolist(),
+        "frame": frame,
+        "rotation": None if result.rotations is None else result.rotations[0].tolist(),
+        "translation": None if result.translations is None else result.translations[0].tolist(),
+        "digests": [digest_of(path) for path in (task.cloud, task.preview) if path],
+    }
+    write_json(task.record, record)

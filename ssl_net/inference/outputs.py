@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ class Task(NamedTuple):
     masks: Sequence[Path] | None  # Those that might be its own, if masks were given.
     cloud: Path
     preview: Path | None
+    is_named: bool  # Whether the user chose the cloud's name.
 
     @property
     def record(self) -> Path:
@@ -35,7 +37,7 @@ class Task(NamedTuple):
 
 
 def plan(
-    places: Sequence[Path], mask: Path | None, out: Path, form: str | None, preview: str | None
+    places: Sequence[Path], mask: Path | None, out: str, form: str | None, preview: str | None
 ) -> list[Task]:
     """A task for each picture in the files and folders. `preview` is a format or a file's name."""
     pictures = list(dict.fromkeys(path for place in places for path in pictures_in(place)))
@@ -46,39 +48,57 @@ def plan(
         if not pictures:
             raise UserError("--mask names the pictures' own folder; give the masks a folder apart")
 
-    suffix = out.suffix.lower()[1:]
-    if out.is_dir() or not suffix:
-        clouds = [out / f"{stem}.{form or FORMATS[0]}" for stem in _distinct_stems(pictures)]
+    target = Path(out).expanduser()
+    suffix = target.suffix.lower()[1:]
+    if is_folder := target.is_dir() or out.endswith(os.sep) or not suffix:
+        clouds = [target / f"{stem}.{form or FORMATS[0]}" for stem in _distinct_stems(pictures)]
     elif suffix not in FORMATS or form not in (None, suffix):
         allowed = [form] if form else FORMATS
         raise UserError(f"--out must be a folder, or end in .{', .'.join(allowed)}")
     elif len(pictures) > 1:
         raise UserError(f"--out must be a folder, as there are {len(pictures)} pictures")
     else:
-        clouds = [out]
+        clouds = [target]
     return [
-        Task(picture, _masks_for(picture, masks), cloud, _preview(cloud, preview, len(pictures)))
+        Task(
+            picture,
+            _masks_for(picture, masks),
+            cloud,
+            _preview(cloud, preview, len(pictures)),
+            not is_folder,
+        )
         for picture, cloud in zip(pictures, clouds, strict=True)
     ]
 
 
-def claim(task: Task, overwrite: bool) -> list[str]:
-    """The files that are ours once the task is done, as its record lists them.
+def require_free(task: Task, overwrite: bool) -> None:
+    """Refuses to replace an input, or any file but an unchanged prediction.
 
-    Refuses to replace an input, or a file that an earlier record does not list.
+    A name that the user did not choose must also have been predicted from the same picture.
     """
-    ours: set[str] = set()
-    with contextlib.suppress(OSError, UserError, KeyError, TypeError):
-        ours.update(map(str, read_json(task.record)["files"]))
+    ours = set()
+    # The other formats' records may vouch for the preview.
+    for suffix in {task.cloud.suffix, *(f".{form}" for form in FORMATS)}:
+        path = task._replace(cloud=task.cloud.with_suffix(suffix)).record
+        with contextlib.suppress(OSError, UserError, KeyError, TypeError):
+            record = read_json(path)
+            if task.is_named or record["picture"] == str(task.picture.resolve()):
+                ours |= {*record["digests"], digest_of(path)}
     inputs = [path.resolve() for path in (task.picture, *(task.masks or ()))]
-    for path in task.outputs:
-        name = os.path.relpath(path, task.record.parent)
+    for path in filter(Path.exists, task.outputs):
         if path.resolve() in inputs:
             raise UserError(f"{path} is an input; write to another file")
-        if path.exists() and not overwrite and name not in ours:
-            raise UserError(f"{path} exists and is not an earlier prediction; give --overwrite")
-        ours.add(name)
-    return sorted(ours)
+        if not overwrite and digest_of(path) not in ours:
+            raise UserError(
+                f"{path} exists, and is not an unchanged prediction of {task.picture}; "
+                "give --overwrite"
+            )
+
+
+def digest_of(path: Path) -> str:
+    """What a record notes of each file that was written with it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _masks(mask: Path | None, count: int) -> Path | dict[str, list[Path]] | None:

@@ -25,7 +25,7 @@ class Predictor:
     """What `ssl_net.load` returns."""
 
     def __init__(self, run_dir: Path) -> None:
-        chain = load_trained(run_dir, require_run(run_dir))
+        chain = load_trained(run_dir, require_run(run_dir), seeded=False)
         self.model, self.description = chain.model, chain.describe()
         self.has_pose = chain.has_trained("pose_layer")
         self._has_renderer = chain.has_trained("posed_encoder")

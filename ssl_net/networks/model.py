@@ -30,10 +30,13 @@ class SSLNet(keras.Model):
     """Maps RGB pictures (B, 128, 128, 3), from 0 to 1 and on black, to a `Prediction`.
 
     It also holds the networks that only training uses. `precision` is the Keras dtype policy of
-    the convolutions; all else is float32.
+    the convolutions; all else is float32. A `seed` replaces the process's random state, and None
+    leaves it alone.
     """
 
-    def __init__(self, sizes: Architecture, seed: int = 0, precision: str = "float32") -> None:
+    def __init__(
+        self, sizes: Architecture, seed: int | None = 0, precision: str = "float32"
+    ) -> None:
         super().__init__(name="ssl_net")
         self.sizes = sizes
         # Else a GPU's "float32" products keep 10 bits, too few for coordinates and variances.
@@ -44,7 +47,9 @@ class SSLNet(keras.Model):
 
         def add(name: str, create: Callable[[str], keras.Model], sample: tf.Tensor) -> keras.Model:
             # A seed each, so that changing one network leaves the others' first weights alone.
-            keras.utils.set_random_seed(int(seeds.stream(seed, "weights", name).integers(2**31)))
+            if seed is not None:
+                own_seed = seeds.stream(seed, "weights", name).integers(2**31)
+                keras.utils.set_random_seed(int(own_seed))
             network = create(name)
             network(sample)
             return network

@@ -99,11 +99,16 @@ class Chain:
         )
 
 
-def load_trained(run_dir: Path, run: RunRecord, stage: int | None = None) -> Chain:
-    """The float32 model after `stage`; by default, after the last finished one."""
+def load_trained(
+    run_dir: Path, run: RunRecord, stage: int | None = None, seeded: bool = True
+) -> Chain:
+    """The float32 model after `stage`; by default, after the last finished one.
+
+    Unless it is `seeded`, networks that were never trained hold any weights.
+    """
     if run.start and stage and stage < run.start.stage:
         raise UserError(f"{run_dir} is fine-tuned from stage {run.start.stage} on")
-    chain = Chain(run_dir, run, SSLNet(run.architecture, run.seed))
+    chain = Chain(run_dir, run, SSLNet(run.architecture, run.seed if seeded else None))
     for number in STAGES[:stage]:
         if not chain.load_stage(number):
             if stage is not None or not chain.records:

@@ -1,6 +1,7 @@
 """Scores a study's trained methods, and writes everything that comes of it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from ssl_net.files.atomic import write_json
 from ssl_net.files.tables import write_tables
@@ -13,13 +14,13 @@ from ssl_net.studies.tables import heading, study_tables
 from ssl_net.studies.workshop import Workshop, label_of
 
 
-def conclude(design: Design, workshop: Workshop, names: Sequence[str]) -> str:
-    """Writes `<study>.*`, `<study>-scores.*` and `<study>-clouds.*`, and returns the tables."""
+def conclude(design: Design, workshop: Workshop, names: Sequence[str], stem: Path) -> str:
+    """Writes `<stem>.*`, `<stem>-scores.*` and `<stem>-clouds.*`, and returns the tables."""
     scores = {name: [workshop.scores(name, seed) for seed in workshop.seeds] for name in names}
     findings = findings_of(design, workshop, scores)
-    folder, title = workshop.folder, heading(findings)
-    write_json(folder / f"{design.name}.json", findings)
-    text = write_tables(folder, design.name, study_tables(findings))
+    title = heading(findings)
+    write_json(Path(f"{stem}.json"), findings)
+    text = write_tables(stem.parent, stem.name, study_tables(findings))
 
     means = {
         f"{metric.upper()} times 100": {
@@ -28,9 +29,9 @@ def conclude(design: Design, workshop: Workshop, names: Sequence[str]) -> str:
         }
         for metric in ("cd", "emd")
     }
-    save_for_print(draw_by_category(means, title), folder / f"{design.name}-scores")
+    save_for_print(draw_by_category(means, title), Path(f"{stem}-scores"))
     seed = workshop.seeds[0]
     methods = {label_of(name): (workshop.method(name, seed), scores[name][0]) for name in names}
     title += f"; each category's median view over all the methods, with seed {seed}"
-    save_for_print(side_by_side(methods, workshop.split, title), folder / f"{design.name}-clouds")
+    save_for_print(side_by_side(methods, workshop.split, title), Path(f"{stem}-clouds"))
     return text

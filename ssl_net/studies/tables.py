@@ -1,6 +1,9 @@
 """A study's tables, from the content of its JSON file. Imports no TensorFlow."""
 
+import statistics
 from typing import Any
+
+from scipy import stats
 
 from ssl_net.files.tables import Table
 
@@ -21,7 +24,7 @@ def study_tables(findings: dict[str, Any]) -> list[Table]:
         rows.append([pair["label"], *cells, _with_interval(emd), verdict(emd)])
     note = (
         "Below zero is better. Intervals are 95%, from a bootstrap paired over models. "
-        "A verdict needs an interval that leaves out zero, and every seed on its side."
+        "A verdict needs both that interval and a 95% t-interval over the seeds to leave out zero."
     )
     return tables + ([Table("", rows, [note])] if findings["differences"] else [])
 
@@ -58,11 +61,17 @@ def heading(findings: dict[str, Any]) -> str:
 
 
 def verdict(difference: dict[str, Any]) -> str:
-    """Of a difference in a score that is better when lower."""
-    low, high = difference["interval"]
-    evidence = [low, high, *difference["seeds"]]
+    """Of a difference in a score that is better when lower.
+
+    The interval holds for the weights that were trained. The seeds say whether others would agree.
+    """
+    (low, high), seeds = difference["interval"], difference["seeds"]
+    if len(seeds) == 1:
+        return "one seed"
+    margin = stats.t.ppf(0.975, len(seeds) - 1) * statistics.stdev(seeds) / len(seeds) ** 0.5
+    mean = statistics.mean(seeds)
     # An interval of no width comes from too few models to resample.
-    if low == high or min(evidence) <= 0 <= max(evidence):
+    if low == high or min(low, mean - margin) <= 0 <= max(high, mean + margin):
         return "within noise"
     return "better" if high < 0 else "worse"
 

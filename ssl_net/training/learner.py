@@ -42,8 +42,9 @@ class Learner:
             tape.watch([weight.value for weight in self._weights])
             outcome = OBJECTIVES[phase.objective].compute(self._model, phase, batch, True)
             # The optimizer adds up the replicas' gradients, so each takes its share of the mean.
+            # Bare pictures add to the loss, and leave the labelled examples' weight as it is.
             shares = {
-                name: tf.reduce_sum(values) / phase.batch_size
+                name: tf.reduce_sum(values) / (phase.batch_size - phase.bare_pictures)
                 for name, values in {"loss": outcome.loss, **outcome.terms}.items()
             }
             # A penalty, since at the paper's rate a decoupled decay rounds away in float32.
