@@ -38,6 +38,11 @@ def _no_silhouette_loss(phases: Phases) -> Phases:
     return {**_stages(phases, 1, 3), "joint": joint}
 
 
+def _weak_silhouette_loss(phases: Phases) -> Phases:
+    joint = phases["joint"]
+    return {**phases, "joint": replace(joint, silhouette_weight=joint.silhouette_weight / 10)}
+
+
 def _chamfer_alone(phase: Phase) -> Phase:
     return replace(phase, objective="chamfer", learns=_SHAPE_NETWORKS, frozen=())
 
@@ -71,6 +76,7 @@ VARIANTS = {
     "stage_1": Variant("Stage 1 (3D-LMNet-style)", lambda phases: _stages(phases, 1)),
     "end_to_end": Variant("End to end (PSG-style)", _end_to_end),
     "no_silhouette_loss": Variant("Stage 3 without Eq. 8", _no_silhouette_loss),
+    "weak_silhouette_loss": Variant("Eq. 8 at a tenth of its weight", _weak_silhouette_loss),
     "chamfer_only": Variant("Stage 3 with chamfer alone", _chamfer_only),
     "few_clouds": Variant("A quarter of the models", _few_clouds),
     "few_clouds_all_pictures": Variant("A quarter, and all pictures", _few_clouds_all_pictures),

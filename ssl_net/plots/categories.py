@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 _MOST_CATEGORIES = 30
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and a shape each for print.
-_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9")
-_MARKERS = "osD^vP"
+_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000")
+_MARKERS = "osD^vPX"
 
 Means = tuple[Mapping[str, float], float]  # Of each category, and of all.
 

@@ -33,13 +33,21 @@ BASELINES = Design(
 
 ABLATION = Design(
     "ablation",
-    ("full", "no_pose_net", "stage_1", "end_to_end", "no_silhouette_loss", "chamfer_only"),
+    (
+        *("full", "no_pose_net", "stage_1", "end_to_end"),
+        *("no_silhouette_loss", "weak_silhouette_loss", "chamfer_only"),
+    ),
     (
         Comparison("Pose net, as in the paper", "full", "no_pose_net"),
         Comparison("Silhouette branch, as in the paper", "no_pose_net", "stage_1"),
         Comparison("Point auto-encoder, as in the paper", "stage_1", "end_to_end"),
         Comparison("Eq. 8 at equal steps, learned pose", "full", "no_silhouette_loss"),
         Comparison("Eq. 8 at equal steps, labelled pose", "no_pose_net", "chamfer_only"),
+        Comparison(
+            "Eq. 8 at equal steps, a tenth of its weight",
+            "weak_silhouette_loss",
+            "no_silhouette_loss",
+        ),
         Comparison("Point auto-encoder at equal steps", "chamfer_only", "end_to_end"),
         Comparison("More steps, with chamfer alone", "chamfer_only", "stage_1"),
     ),
