@@ -93,8 +93,9 @@ def variant_of(preset: Preset, name: str) -> Preset:
 
 def shortened(preset: Preset, share: float) -> Preset:
     """The preset with that share of each phase's steps or epochs, rounded up."""
-    phases = (
-        replace(phase, steps=math.ceil(share * phase.steps), epochs=math.ceil(share * phase.epochs))
-        for phase in preset.phases
-    )
+
+    def part(length: int) -> int:
+        return math.ceil(round(share * length, 6))  # 0.07 * 100 is a little over 7.
+
+    phases = (replace(p, steps=part(p.steps), epochs=part(p.epochs)) for p in preset.phases)
     return replace(preset, phases=tuple(phases))

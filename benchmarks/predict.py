@@ -1,0 +1,89 @@
+"""Times prediction beside Keras' `model.predict` on the same network, and the whole command.
+
+python benchmarks/predict.py [--run_dir=DIR]
+
+Ours also finds, crops and scales the object. Keras is given pictures that are framed already.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from absl import flags
+from PIL import Image
+
+import ssl_net
+from ssl_net import seeds
+from ssl_net.commands import trained_run
+from ssl_net.commands.runner import Command, run_command, start_tensorflow
+from ssl_net.data.procedural import generate
+from ssl_net.data.renderer import Renderer
+from ssl_net.data.shapes import in_project_frame
+from ssl_net.files.tables import format_rows
+from ssl_net.geometry.camera import random_cameras
+from ssl_net.geometry.frames import Axes
+
+_BATCHES = (1, 32, 512)
+
+
+def milliseconds(work: Callable[[], object], repeats: int) -> float:
+    """The median, after one call to warm up."""
+    work()
+    return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=repeats))
+
+
+def views_of_a_chair(count: int) -> np.ndarray:
+    """uint8 RGBA (count, 137, 137, 4)."""
+    rng = seeds.stream("benchmark")
+    renderer = Renderer(in_project_frame(generate("chair", 0, 0), Axes()))
+    return np.stack(
+        [renderer.render(*pose, rng) for pose in zip(*random_cameras(count, rng), strict=True)]
+    )
+
+
+def time_calls(run_dir: Path, views: np.ndarray) -> None:
+    predictor = ssl_net.load(run_dir)
+    print(f"Weights: {predictor.description}\n")
+
+    def row(count: int) -> list[str]:
+        framed = predictor.predict(views[:count]).pictures[..., :3]
+        repeats = max(3, 100 // count)
+        ours = milliseconds(lambda: predictor.predict(views[:count]), repeats)
+        keras = milliseconds(lambda: predictor.model.predict(framed, verbose=0), repeats)
+        return [str(count), f"{ours:.1f} ms", f"{keras:.1f} ms", f"{keras / ours:.2f}x"]
+
+    header = ["pictures", "ours", "model.predict", "ratio"]
+    print(format_rows([header, *map(row, _BATCHES)], has_total=False))
+
+
+def time_command(run_dir: Path, view: np.ndarray) -> None:
+    def python(*arguments: str) -> float:
+        command = [sys.executable, *arguments]
+        return milliseconds(lambda: subprocess.run(command, check=True, capture_output=True), 3)
+
+    photograph = Image.new("RGB", (4000, 3000), "#e8e4da")
+    large = Image.fromarray(view).resize((3000, 3000))
+    photograph.paste(large, (500, 0), large)
+    with tempfile.TemporaryDirectory() as folder:
+        photograph.save(f"{folder}/photo.jpg", quality=92)
+        arguments = (f"{folder}/photo.jpg", f"--run_dir={run_dir}", f"--out={folder}/cloud.ply")
+        whole = python("-m", "ssl_net", "predict", *arguments)
+    bare = python("-c", "import tensorflow")
+    print(f"\nThe command on 12 megapixels: {whole / 1000:.2f} s")
+    print(f"Importing TensorFlow alone:   {bare / 1000:.2f} s")
+
+
+def run(values: flags.FlagValues) -> None:
+    run_dir, views = trained_run.named_run_dir(values), views_of_a_chair(max(_BATCHES))
+    start_tensorflow()
+    time_calls(run_dir, views)
+    time_command(run_dir, views[0])
+
+
+if __name__ == "__main__":
+    run_command(sys.argv[0], Command(__doc__, trained_run.define_run_dir, run), sys.argv[1:])
