@@ -57,11 +57,11 @@ def test_arrays_paths_and_places_in_the_picture_give_the_same_points(predictor, 
     assert_array_equal(found.boxes[0], result.boxes[0] + [0, 200, 0, 200])
 
 
-def test_an_object_is_framed_as_the_pix3d_protocol_frames_it(pictures):
+def test_an_object_is_scaled_as_in_the_pix3d_protocol_and_set_lower(pictures):
     for picture in pictures:
         expected = framed(picture, box_of(silhouettes_of(picture)), 93, 128) / 255
         expected[..., :3] *= expected[..., 3:]
-        assert_allclose(frame(picture), expected, atol=0.02)
+        assert_allclose(frame(picture), np.roll(expected, 4, axis=0), atol=0.02)
 
 
 @pytest.mark.parametrize("images", [[], np.ones((2, 9, 9, 4)), np.ones((2, 9, 9, 5), np.uint8)])

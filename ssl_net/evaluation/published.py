@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ssl_net.data.shapenet import choy
 from ssl_net.data.store import SHAPENET, SHAPENET_MESHES
 from ssl_net.files.tables import Table
 
@@ -77,14 +76,15 @@ def paper_tables(metrics: dict[str, Any]) -> list[Table]:
             for name, published in TABLE_2.items()
         ]
         header = ["category", *TABLE_2_METHODS, _OURS]
-        title = f"Table 2: {key.upper()} times 100 on the {len(choy.TEST_MODELS)} categories"
+        title = f"{key.upper()} times 100, beside the paper's Table 2"
         tables.append(Table(title, [header, *rows], [_SOURCE, caveat], has_total=True))
 
     means = {**TABLE_3, _OURS: (metrics["mean"]["emd"], metrics["mean"]["cd"])}
     rows = [[name, *map(_cell, figures)] for name, figures in means.items()]
     mixed = "They mix protocols: Pixel2Mesh's CD has the digits of one under another metric."
     notes = [_SOURCE, mixed, *_CAVEATS.values()]
-    return [*tables, Table("Table 3: means", [["method", "EMD", "CD"], *rows], notes, True)]
+    title = "Means times 100, beside the paper's Table 3"
+    return [*tables, Table(title, [["method", "EMD", "CD"], *rows], notes, has_total=True)]
 
 
 def _cell(figure: float | None) -> str:

@@ -59,7 +59,7 @@ class Table(NamedTuple):
         return "\n".join(
             [
                 r"\begin{table}\centering",
-                rf"\caption{{{_latex(caption)}}}",
+                rf"\caption{{{_latex(caption)}}}\smallskip",
                 r"\begin{adjustbox}{max width=\linewidth}",
                 rf"\begin{{tabular}}{{l{'r' * (len(self.rows[0]) - 1)}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),

@@ -4,6 +4,9 @@ import tensorflow as tf
 
 from ssl_net.geometry.camera import INPUT_SIZE, OBJECT_SIDE
 
+# Seen from above, an object's near side looms, so its outline sits this many rows below the middle.
+ROWS_BELOW_MIDDLE = 4
+
 
 def frame(cutout: tf.Tensor) -> tf.Tensor:
     """RGBA (128, 128, 4) from 0 to 1, on black, from uint8 RGBA (H, W, 4) with straight alpha."""
@@ -17,4 +20,6 @@ def frame(cutout: tf.Tensor) -> tf.Tensor:
     size = tf.cast(tf.maximum(tf.round(sides * OBJECT_SIDE / tf.reduce_max(sides)), 1), tf.int32)
     top, left = tf.unstack((INPUT_SIZE - size) // 2)
     scaled = tf.image.resize(crop, size, antialias=True)
-    return tf.image.pad_to_bounding_box(scaled, top, left, INPUT_SIZE, INPUT_SIZE)
+    return tf.image.pad_to_bounding_box(
+        scaled, top + ROWS_BELOW_MIDDLE, left, INPUT_SIZE, INPUT_SIZE
+    )
