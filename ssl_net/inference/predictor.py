@@ -63,7 +63,7 @@ class Predictor:
 
     def reconstruct(self, cutouts: Iterable[Cutout]) -> Reconstruction:
         """Of objects that have been found."""
-        framed = [(self._frame(cutout.picture), cutout.box) for cutout in cutouts]
+        framed = [(self._frame(cutout.picture).numpy(), cutout.box) for cutout in cutouts]
         pictures, boxes = (np.array(column) for column in zip(*framed, strict=True))
         starts = range(0, len(pictures), BATCH_SIZE)
         parts = [self._outputs(pictures[start : start + BATCH_SIZE]) for start in starts]

@@ -28,7 +28,7 @@ def draw_panels(
     """One column a heading. A row may be shorter."""
     width = len(headings) * _PANEL + 2 * _MARGIN
     title_lines = _wrapped(title, width)
-    heading_lines = [_wrapped(heading, _PANEL) for heading in headings]
+    heading_lines = [_wrapped(heading.replace(" (", "\n("), _PANEL) for heading in headings]
     captions = [[_wrapped(panel.caption, 1.15 * _PANEL) for panel in row] for row in rows]
     row_height = _PANEL + _LINE * max(len(lines) for row in captions for lines in row)
     top = 3 * _MARGIN + _LINE * (len(title_lines) + max(map(len, heading_lines)))
