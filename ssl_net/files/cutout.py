@@ -83,7 +83,7 @@ def _as_booleans(mask: np.ndarray, width: int, height: int) -> np.ndarray:
 
 def _has_outline(opaque: np.ndarray) -> bool:
     """Whether transparency traces an object, and is not just the margin of a larger picture."""
-    share = np.count_nonzero(opaque) / opaque.size
+    share = int(np.count_nonzero(opaque)) / opaque.size
     return share < 0.4 or (share < 1 and not _is_rectangle(opaque))
 
 
