@@ -6,7 +6,6 @@ python benchmarks/cpu_ops.py [--meshes=DIR] [--cores=1] [--only=chamfer,emd,appr
 import functools
 import os
 import re
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 from absl import app, flags
 from surfaces import Surfaces
+from timing import timed
 
 from ssl_net.commands.runner import start_tensorflow
 
@@ -23,16 +23,6 @@ CORES = flags.DEFINE_integer("cores", 1, "For us and for the peers alike.")
 ONLY = flags.DEFINE_list("only", "chamfer,emd,approx,icp,protocol", "Which to time.")
 
 SHAPENET_CASES = 210_288
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    """The answer, and the best time of as many runs as fit in two seconds."""
-    times: list[float] = []
-    while sum(times) < 2 or (len(times) < 2 and times[0] < 5):
-        start = time.perf_counter()
-        answer = work()
-        times.append(time.perf_counter() - start)
-    return answer, min(times)
 
 
 def each(peer: Callable, threaded: bool = False) -> Callable[..., np.ndarray]:
