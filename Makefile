@@ -1,12 +1,14 @@
 # make                        the demo: set-up, generated data, three stages, evaluation
 # make stage1 stage2 stage3   [DATA=x.h5] [RUN=dir] [PRESET=name] [FLAGS=...]
 # make bench                  [MESHES=dir] [FLAGS=...]: the ops beside their peers
+# make shipped                [SHAPES=dir]: remakes the weights in the package
 # make test, make lint, make tensorboard
 
 VENV := $(or $(VIRTUAL_ENV),$(CONDA_PREFIX),.venv)
 # The Python that creates .venv.
 PYTHON ?= python3
 
+comma := ,
 quote = '$(subst ','\'',$(1))'
 flag = $(if $(2),--$(1)=$(call quote,$(2)))
 python := $(call quote,$(VENV)/bin/python)
@@ -24,7 +26,7 @@ PRESET ?= quick
 data := $(DEMO_DATA)
 endif
 
-.PHONY: demo setup ops stage1 stage2 stage3 bench test lint tensorboard
+.PHONY: demo setup ops stage1 stage2 stage3 shipped bench test lint tensorboard
 .NOTPARALLEL:
 
 demo: ops stage1 stage2 stage3
@@ -46,6 +48,15 @@ $(DEMO_DATA): | setup
 stage1 stage2 stage3: $(data) | setup
 	@$(python) experiments/train_$@.py $(call flag,data,$(DATA)) $(call flag,run_dir,$(RUN)) \
 		$(call flag,preset,$(PRESET)) $(FLAGS)
+
+# It holds open-shapes/ and extra-shapes/.
+SHAPES ?= ../shared/data
+
+shipped: ops
+	@$(python) experiments/prepare_mixture.py --out=data/mixture.h5 \
+		$(call flag,meshes,$(SHAPES)/open-shapes$(comma)$(SHAPES)/extra-shapes)
+	@$(python) -m ssl_net train --data=data/mixture.h5 --preset=plus $(FLAGS)
+	@$(python) experiments/pack_weights.py --run_dir=runs/mixture-plus --out=ssl_net/shipped
 
 bench: ops
 	@$(python) -m pip install --quiet --editable '.[bench]'

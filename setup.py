@@ -5,6 +5,9 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["ssl_net*"]), "ssl_net.custom_ops"],
     package_dir={"ssl_net.custom_ops": "custom_ops"},
-    package_data={"ssl_net.custom_ops": ["**/*.cc", "**/*.cu", "**/*.h"]},
+    package_data={
+        "ssl_net.custom_ops": ["**/*.cc", "**/*.cu", "**/*.h"],
+        "ssl_net": ["shipped/**/*"],
+    },
     include_package_data=False,
 )

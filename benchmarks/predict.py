@@ -21,6 +21,7 @@ import ssl_net
 from ssl_net import seeds
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
+from ssl_net.data.lighting import studio
 from ssl_net.data.procedural import generate
 from ssl_net.data.renderer import Renderer
 from ssl_net.data.shapes import in_project_frame
@@ -42,7 +43,10 @@ def views_of_a_chair(count: int) -> np.ndarray:
     rng = seeds.stream("benchmark")
     renderer = Renderer(in_project_frame(generate("chair", 0, 0), Axes()))
     return np.stack(
-        [renderer.render(*pose, rng) for pose in zip(*random_cameras(count, rng), strict=True)]
+        [
+            renderer.render(*pose, studio(rng))
+            for pose in zip(*random_cameras(count, rng), strict=True)
+        ]
     )
 
 
@@ -51,7 +55,7 @@ def time_calls(run_dir: Path, views: np.ndarray) -> None:
     print(f"Weights: {predictor.description}\n")
 
     def row(count: int) -> list[str]:
-        framed = predictor.predict(views[:count]).pictures[..., :3]
+        framed = predictor.predict(views[:count]).pictures
         repeats = max(3, 100 // count)
         ours = milliseconds(lambda: predictor.predict(views[:count]), repeats)
         keras = milliseconds(lambda: predictor.model.predict(framed, verbose=0), repeats)
@@ -78,6 +82,10 @@ def time_command(run_dir: Path, view: np.ndarray) -> None:
     print(f"Importing TensorFlow alone:   {bare / 1000:.2f} s")
 
 
+def define(values: flags.FlagValues) -> None:
+    trained_run.define_run_dir(values, default="shipped")
+
+
 def run(values: flags.FlagValues) -> None:
     run_dir, views = trained_run.named_run_dir(values), views_of_a_chair(max(_BATCHES))
     start_tensorflow()
@@ -86,4 +94,4 @@ def run(values: flags.FlagValues) -> None:
 
 
 if __name__ == "__main__":
-    run_command(sys.argv[0], Command(__doc__, trained_run.define_run_dir, run), sys.argv[1:])
+    run_command(sys.argv[0], Command(__doc__, define, run), sys.argv[1:])

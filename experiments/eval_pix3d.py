@@ -12,7 +12,7 @@ from absl import flags
 from ssl_net.commands import evaluate, inspect, trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import require_run
+from ssl_net.runs.run_folder import require_run, results_folder
 
 
 def define(values: flags.FlagValues) -> None:
@@ -30,7 +30,7 @@ def run(values: flags.FlagValues) -> None:
     source = pix3d_source(Path(values.pix3d).expanduser(), values.categories, seed=0)
     run_dir = trained_run.named_run_dir(values)
     record = require_run(run_dir)
-    out = Path(values.out).expanduser() if values.out else run_dir / "eval-pix3d"
+    out = Path(values.out or results_folder(run_dir, "eval-pix3d")).expanduser()
     print(f"Found {source.found}")
 
     start_tensorflow()

@@ -14,6 +14,7 @@ from absl import flags
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
+from ssl_net.runs.run_folder import results_folder
 
 _MOST_PHOTOGRAPHS = 40
 
@@ -36,7 +37,7 @@ def run(values: flags.FlagValues, *names: str) -> None:
 
     predictor = Predictor(run_dir)
     result = predictor.predict(photographs, values.masks)
-    stem = Path(values.out or run_dir / "figures").expanduser() / "photographs"
+    stem = Path(values.out or results_folder(run_dir, "figures")).expanduser() / "photographs"
     save_for_print(draw_reconstructions(photographs, predictor, result, dpi=200), stem)
     print(f"Figure: {stem}.png (also .pdf)")
 

@@ -1,7 +1,6 @@
 """SSL-Net (Sun et al. 2019): one RGB picture in, 2048 points out."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,8 +10,8 @@ __version__ = "0.1.0"
 
 
 def load(run_dir: str | os.PathLike | None = None) -> "Predictor":
-    """A run's weights, ready to `predict`; by default, those trained last from this directory."""
+    """A run's weights, ready to `predict`; by default, the shipped ones."""
     from ssl_net.inference.predictor import Predictor
-    from ssl_net.runs.run_folder import last_run
+    from ssl_net.runs.run_folder import SHIPPED, named_run
 
-    return Predictor(last_run() if run_dir is None else Path(run_dir).expanduser())
+    return Predictor(SHIPPED if run_dir is None else named_run(run_dir))

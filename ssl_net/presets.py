@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from ssl_net.errors import UserError
-from ssl_net.settings import Architecture, Phase, Preset
+from ssl_net.settings import PLUS_MODEL, Architecture, Phase, Preset
 from ssl_net.variants import variant_of
 
 PAPER = Preset(
@@ -132,11 +132,59 @@ QUICK = adjusted(
     joint={"steps": 1100, "silhouette_weight": 0.2},
 )
 
-PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK)}
+PLUS = adjusted(
+    Preset(
+        "plus",
+        Architecture(model=PLUS_MODEL, features=384),
+        (
+            Phase(
+                "coarse",
+                stage=1,
+                objective="pose_and_coarse_cloud",
+                learns=("image_encoder", "pose_layer", "point_decoder"),
+                steps=250,
+            ),
+            Phase(
+                "refine",
+                stage=2,
+                objective="pose_and_clouds",
+                learns=("refiner",),
+                frozen=("image_encoder", "pose_layer", "point_decoder"),
+                steps=60,
+            ),
+            Phase(
+                "joint",
+                stage=3,
+                objective="pose_and_clouds",
+                learns=("image_encoder", "pose_layer", "point_decoder", "refiner"),
+                steps=7200,
+            ),
+        ),
+    ),
+    {
+        "draw": "categories",
+        "batch_size": 48,
+        "learning_rate": 2.5e-3,
+        "cosine_decay": True,
+        "muon": True,
+        "weight_decay": 0.0,
+        "squared_chamfer": False,
+        "pose_weight": 0.015,
+        "emd_weight": 0.2,
+        "mirror": True,
+        "recolour": True,
+        "stretch": 0.08,
+        "validation_views": 400,
+    },
+)
+
+PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK, PLUS)}
 
 
-def default_name(is_shapenet: bool) -> str:
+def default_name(is_shapenet: bool, has_photo_cameras: bool = False) -> str:
     """The preset for a data set, unless another is asked for."""
+    if has_photo_cameras:  # The paper's silhouette branch knows only one lens.
+        return PLUS.name
     return PAPER.name if is_shapenet else SMALL.name
 
 

@@ -17,6 +17,8 @@ MOST_MATCHED_POINTS = 2**16  # The limit of the EMD kernels.
 MOST_VIEWS = 1000  # Of one model.
 SPLITS = ("train", "val", "test")
 STAGES = (1, 2, 3)
+SHAPENET_CAMERAS, PHOTO_CAMERAS = "shapenet", "photo"
+PAPER_MODEL, PLUS_MODEL = "ssl_net", "plus"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Architecture:
     # "module:Class" of a Keras layer that stands in for E_I^2's convolutions.
     image_encoder: str = ""
 
+    # Of the above, the `plus` model reads only `features`. It alone reads those below.
+    model: str = PAPER_MODEL
+    pretrained: bool = True
+    looks_at_picture: bool = True
+    azimuth_harmonics: int = 12
+
+    def __post_init__(self) -> None:
+        if self.image_encoder and self.model != PAPER_MODEL:
+            raise UserError(f"--image_encoder does not go with the {self.model} model")
+
 
 @dataclass(frozen=True)
 class Phase:
@@ -50,14 +62,17 @@ class Phase:
     epochs: int = 0
     steps: int = 0  # Takes the place of `epochs`.
     batch_size: int = 32
+    lanes: int = 1
     learning_rate: float = 1e-5
     cosine_decay: bool = False
+    muon: bool = False
     weight_decay: float = 1e-5
 
     squared_chamfer: bool = True
     feature_weight: float = 1.0
     silhouette_weight: float = 1.0
     pose_weight: float = 1.0
+    emd_weight: float = 0.0
 
     labelled_share: float = 1.0  # Of the training models: the others have no cloud and no camera.
     bare_pictures: int = 0  # How many of a batch show those others.
@@ -84,6 +99,8 @@ class Phase:
             raise UserError(f"{self.name} draws categories, so it needs steps, not epochs")
         if not 0 < self.labelled_share <= 1:
             raise UserError(f"{self.name}.labelled_share must be above 0 and at most 1")
+        if not 1 <= self.lanes <= self.batch_size:
+            raise UserError(f"{self.name}.lanes must be from 1 to its batch_size")
         if self.bare_pictures and self.objective != "joint":
             raise UserError(f"{self.name} cannot learn from bare_pictures; only Eq. 8 does")
         if self.bare_pictures >= self.batch_size:

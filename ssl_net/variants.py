@@ -4,12 +4,12 @@ A phase that a variant leaves alone keeps its key, so runs of different variants
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ssl_net.errors import UserError
-from ssl_net.settings import Phase, Preset
+from ssl_net.settings import PAPER_MODEL, PLUS_MODEL, Phase, Preset
 
 Phases = dict[str, Phase]
 
@@ -18,10 +18,12 @@ _SHAPE_NETWORKS = ("image_encoder", "point_decoder")
 
 
 class Variant(NamedTuple):
-    """Its name in tables, and what it does to a preset's phases."""
+    """Its name in tables, what it does to a preset's phases and sizes, and the models it fits."""
 
     label: str
-    change: Callable[[Phases], Phases]
+    change: Callable[[Phases], Phases] = dict
+    models: tuple[str, ...] = (PAPER_MODEL,)
+    sizes: Mapping[str, Any] = {}
 
 
 def _stages(phases: Phases, *stages: int) -> Phases:
@@ -56,8 +58,11 @@ def _end_to_end(phases: Phases) -> Phases:
     return {name: _chamfer_alone(phases[name]) for name in ("image_to_features", "joint")}
 
 
-def _few_clouds(phases: Phases) -> Phases:
-    return {name: replace(phase, labelled_share=LABELLED_SHARE) for name, phase in phases.items()}
+def _with(**values: Any) -> Callable[[Phases], Phases]:
+    return lambda phases: {name: replace(phase, **values) for name, phase in phases.items()}
+
+
+_few_clouds = _with(labelled_share=LABELLED_SHARE)
 
 
 def _few_clouds_all_pictures(phases: Phases) -> Phases:
@@ -70,8 +75,17 @@ def _few_clouds_all_pictures(phases: Phases) -> Phases:
     }
 
 
+def _fine_tune(phases: Phases) -> Phases:
+    """For weights that are good already: short and gentle, so that they forget little."""
+    joint = phases["joint"]
+    gentle = replace(joint, steps=600, learning_rate=joint.learning_rate / 10, validate_every=100)
+    return {"joint": gentle}
+
+
+_PLUS = (PLUS_MODEL,)
+
 VARIANTS = {
-    "full": Variant("Full model", lambda phases: phases),
+    "full": Variant("Full model", models=(PAPER_MODEL, PLUS_MODEL)),
     "no_pose_net": Variant("No pose net", _no_pose_net),
     "stage_1": Variant("Stage 1 (3D-LMNet-style)", lambda phases: _stages(phases, 1)),
     "end_to_end": Variant("End to end (PSG-style)", _end_to_end),
@@ -80,15 +94,26 @@ VARIANTS = {
     "chamfer_only": Variant("Stage 3 with chamfer alone", _chamfer_only),
     "few_clouds": Variant("A quarter of the models", _few_clouds),
     "few_clouds_all_pictures": Variant("A quarter, and all pictures", _few_clouds_all_pictures),
+    "blind": Variant("No sampled features", models=_PLUS, sizes={"looks_at_picture": False}),
+    "one_peak": Variant("One peak of azimuth", models=_PLUS, sizes={"azimuth_harmonics": 1}),
+    "no_pretraining": Variant("No pretraining", models=_PLUS, sizes={"pretrained": False}),
+    "no_emd": Variant("No EMD term", _with(emd_weight=0.0), _PLUS),
+    "adam": Variant("Adam in place of Muon", _with(muon=False, learning_rate=1e-3), _PLUS),
+    "fine_tune": Variant("Fine-tuned", _fine_tune, _PLUS),
 }
 
 
 def variant_of(preset: Preset, name: str) -> Preset:
     """The preset `<preset>+<name>`."""
-    if name not in VARIANTS:
-        raise UserError(f"there is no variant {name!r}; choose from {', '.join(VARIANTS)}")
-    phases = VARIANTS[name].change({phase.name: phase for phase in preset.phases})
-    return Preset(f"{preset.name}+{name}", preset.architecture, tuple(phases.values()))
+    names = [known for known, kind in VARIANTS.items() if preset.architecture.model in kind.models]
+    if name not in names:
+        raise UserError(
+            f"there is no variant {name!r} of {preset.name}; choose from {', '.join(names)}"
+        )
+    variant = VARIANTS[name]
+    phases = variant.change({phase.name: phase for phase in preset.phases})
+    sizes = replace(preset.architecture, **variant.sizes)
+    return Preset(f"{preset.name}+{name}", sizes, tuple(phases.values()))
 
 
 def shortened(preset: Preset, share: float) -> Preset:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from ssl_net.data.mesh_folder import mesh_source
+from ssl_net.data.shapes import Shots
 from ssl_net.errors import UserError
 from ssl_net.files import folders
 from ssl_net.geometry.frames import Axes
@@ -16,7 +17,7 @@ def source_of(paths, rows=None):
         path.touch()
     if rows:
         Path("models.csv").write_text(rows, encoding="utf-8")
-    return mesh_source(Path("top"), rows and Path("models.csv"), Axes(), 1, 0)
+    return mesh_source(Path("top"), rows and Path("models.csv"), Axes(), Shots(1), 0)
 
 
 def names_of(source):

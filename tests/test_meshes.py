@@ -7,6 +7,7 @@ import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
+from ssl_net.data.lighting import studio
 from ssl_net.data.renderer import Renderer
 from ssl_net.errors import UserError
 from ssl_net.files.meshes import MESH_SUFFIXES, read_mesh
@@ -57,7 +58,7 @@ def read(name, content):
 
 def front_view(mesh):
     pose = camera.rotations_at(np.array(0.0), np.array(0.0)), np.array([0, 0, 1.5])
-    return Renderer(mesh).render(*pose, np.random.default_rng(0))
+    return Renderer(mesh).render(*pose, studio(np.random.default_rng(0)))
 
 
 def colours_at(view, places):

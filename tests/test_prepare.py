@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from support import contents, cut_in_half, prepared, problems_of, refusal, ssl_net
 
 from ssl_net.data import procedural
+from ssl_net.data.lighting import studio
 from ssl_net.data.renderer import Renderer
 from ssl_net.data.store import Store
 from ssl_net.geometry import camera
@@ -63,7 +64,7 @@ def test_the_renderer_covers_the_pixels_that_the_camera_projects_to():
     renderer = Renderer(Mesh(corners, np.array([[0, 1, 2]]), np.ones((1, 3))))
     rng = np.random.default_rng(0)
     for pose in zip(*camera.random_cameras(8, rng), strict=True):
-        alpha = renderer.render(*pose, rng)[..., 3] / 255
+        alpha = renderer.render(*pose, studio(rng))[..., 3] / 255
         outline = camera.project(corners, *pose)
         assert_allclose(alpha.sum(), abs(np.linalg.det(outline[1:] - outline[0])) / 2, atol=5)
         centre = (np.indices(alpha.shape)[::-1] * alpha).sum(axis=(1, 2)) / alpha.sum() + 0.5
@@ -75,7 +76,7 @@ def test_a_rod_half_a_pixel_wide_has_no_gaps():
     renderer = Renderer(Mesh(rod.vertices, rod.faces, np.ones((12, 3))))
     rng = np.random.default_rng(0)
     for rotation in camera.rotations_at(rng.uniform(0, 7, 30), np.zeros(30)):
-        view = renderer.render(rotation, np.array([rng.uniform(-0.1, 0.1), 0, 1.4]), rng)
+        view = renderer.render(rotation, np.array([rng.uniform(-0.1, 0.1), 0, 1.4]), studio(rng))
         assert (view[30:107, :, 3].sum(axis=1) >= 127).all()
 
 

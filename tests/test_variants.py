@@ -43,7 +43,8 @@ def larger(tmp_path_factory):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_every_frozen_network_was_taught_earlier(name):
     taught = set()
-    for phase in find_preset(f"paper+{name}").phases:
+    preset = "paper" if "ssl_net" in VARIANTS[name].models else "plus"
+    for phase in find_preset(f"{preset}+{name}").phases:
         assert set(phase.frozen) <= taught
         taught |= set(phase.learns)
 

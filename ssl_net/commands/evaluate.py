@@ -16,6 +16,7 @@ from absl import flags
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
+from ssl_net.runs.run_folder import results_folder
 from ssl_net.settings import STAGES
 
 if TYPE_CHECKING:
@@ -62,9 +63,10 @@ def _score_run(values: flags.FlagValues) -> None:
     with trained_run.opened(values, values.stage) as (chain, store):
         from ssl_net.evaluation.methods import TrainedModel
 
-        out = Path(values.out).expanduser() if values.out else chain.run_dir / "eval"
+        out = Path(values.out).expanduser() if values.out else results_folder(chain.run_dir, "eval")
         score_and_print(values, TrainedModel(chain, store), values.split, out)
-    print(f"TensorBoard: {chain.run_dir / 'logs'} (make tensorboard, or ssl-net tensorboard)")
+    if not chain.run.is_packed:
+        print(f"TensorBoard: {chain.run_dir / 'logs'} (make tensorboard, or ssl-net tensorboard)")
 
 
 def _score_predictions(values: flags.FlagValues) -> None:

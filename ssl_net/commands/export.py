@@ -1,4 +1,4 @@
-"""Write a run as a SavedModel that needs nothing but TensorFlow.
+"""Write the shipped weights, or a run, as a SavedModel that needs nothing but TensorFlow.
 
   ssl-net export [--run_dir=DIR] --out=DIR
 
@@ -12,11 +12,11 @@ from absl import flags
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import require_run
+from ssl_net.runs.run_folder import SHIPPED, require_run
 
 
 def define(values: flags.FlagValues) -> None:
-    trained_run.define_run_dir(values)
+    trained_run.define_run_dir(values, default=SHIPPED.name)
     flags.DEFINE_string("out", None, "A new or empty folder.", flag_values=values)
 
 

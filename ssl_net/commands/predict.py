@@ -17,7 +17,7 @@ from absl import flags
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import require_run
+from ssl_net.runs.run_folder import SHIPPED, require_run
 
 if TYPE_CHECKING:
     from ssl_net.inference.predictor import Predictor
@@ -39,7 +39,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_flag(
         flags.Flag(flags.ArgumentParser(), None, "preview", None, previews, boolean=True), values
     )
-    trained_run.define_run_dir(values)
+    trained_run.define_run_dir(values, default=SHIPPED.name)
     flags.DEFINE_bool(
         "overwrite", False, "Replace files that it did not write.", flag_values=values
     )

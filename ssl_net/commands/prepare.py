@@ -16,7 +16,7 @@ from absl import flags
 from ssl_net.commands import inspect
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.settings import MOST_VIEWS
+from ssl_net.settings import MOST_VIEWS, PHOTO_CAMERAS, SHAPENET_CAMERAS
 
 if TYPE_CHECKING:
     from ssl_net.data.sources import Source
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 _MOST_SHAPES = 1_000_000
 # The flags that each source takes, beside --out, --seed and --overwrite.
 _SOURCES = {
-    "meshes": ("split_file", "up", "front", "views"),
+    "meshes": ("split_file", "up", "front", "views", "cameras"),
     "renderings": ("shapes", "split_file", "up", "front"),
-    "procedural": ("views",),
+    "procedural": ("views", "cameras"),
 }
 
 
@@ -47,6 +47,10 @@ def define(values: flags.FlagValues) -> None:
     number("procedural", None, "How many shapes to generate.", 3, _MOST_SHAPES)
     text("out", None, "The HDF5 file to write.")
     number("views", 24, "Views to render of each model.", 1, MOST_VIEWS)
+    cameras = "As in ShapeNet's renderings, or with a photograph's heights, lenses and lighting."
+    flags.DEFINE_enum(
+        "cameras", SHAPENET_CAMERAS, [SHAPENET_CAMERAS, PHOTO_CAMERAS], cameras, flag_values=values
+    )
     number("seed", 0, "Of the cameras, the samples and the generated shapes.")
     flags.DEFINE_bool("overwrite", False, "Replace --out if it exists.", flag_values=values)
 
@@ -105,14 +109,16 @@ def _shapes_to_render(values: flags.FlagValues) -> "Source":
     from ssl_net.data.mesh_folder import mesh_source
     from ssl_net.data.procedural import generated_source
     from ssl_net.data.shapenet import core_source
+    from ssl_net.data.shapes import Shots
     from ssl_net.geometry.frames import Axes
 
+    shots = Shots(values.views, values.cameras)
     if values.procedural:
-        return generated_source(values.procedural, values.views, values.seed)
+        return generated_source(values.procedural, shots, values.seed)
     folder, turn = _folder(values, "meshes"), (values.up, values.front)
-    core = core_source(folder, _split_file(values), turn, values.views, values.seed)
+    core = core_source(folder, _split_file(values), turn, shots, values.seed)
     return core or mesh_source(
-        folder, _split_file(values), Axes().overridden(*turn), values.views, values.seed
+        folder, _split_file(values), Axes().overridden(*turn), shots, values.seed
     )
 
 

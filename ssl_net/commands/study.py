@@ -8,7 +8,7 @@ from absl import flags
 from ssl_net import presets
 from ssl_net.commands.runner import Command, start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import require_run
+from ssl_net.runs.run_folder import named_run, require_run
 from ssl_net.studies.designs import Design
 
 
@@ -20,7 +20,8 @@ def study_command(help_text: str | None, design: Design) -> Command:
 def _define(design: Design, values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, flag_values=values)
     text("data", None, "A data set from `ssl-net prepare`.")
-    text("preset", None, "To derive the variants from. (default: paper on ShapeNet, else small)")
+    by_data = "" if design.preset else " (default: paper on ShapeNet, else small)"
+    text("preset", design.preset, f"To derive the variants from.{by_data}")
     flags.DEFINE_float(
         "schedule", 1.0, "The share of each phase's length to train.", flag_values=values
     )
@@ -51,7 +52,7 @@ def _run(design: Design, values: flags.FlagValues) -> None:
         raise UserError("--preset takes no variant here; --methods chooses among them")
     names = [name for name in design.methods if name in values.methods]
     seeds = sorted(set(map(int, values.seeds)))
-    init_from = Path(values.init_from).expanduser() if values.init_from else None
+    init_from = named_run(values.init_from) if values.init_from else None
 
     with Store(Path(values.data).expanduser()) as store:
         store.models_in(values.split)

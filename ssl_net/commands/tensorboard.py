@@ -19,7 +19,8 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     run_dir = trained_run.named_run_dir(values)
-    require_run(run_dir)
+    if require_run(run_dir).is_packed:
+        raise UserError(f"{values.run_dir} holds weights alone, and no curves")
     start_tensorflow()
     from tensorboard import program
 

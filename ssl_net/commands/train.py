@@ -16,7 +16,7 @@ from absl import flags
 from ssl_net import presets
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import read_run, require_run
+from ssl_net.runs.run_folder import named_run, read_run, require_run
 from ssl_net.settings import STAGES, Phase, Preset
 
 _PARSERS: dict[Any, Callable[[str], Any]] = {
@@ -40,13 +40,17 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("stage", "all", stages, "Which to train.", flag_values=values)
     text("data", None, "A data set from `ssl-net prepare`.")
     text("run_dir", None, "The run folder. (default: runs/<data>-<preset>)")
-    text("preset", None, f"One of {names}. (default: paper on ShapeNet, else small)")
+    text(
+        "preset",
+        None,
+        f"One of {names}. (default: paper on ShapeNet, else small; plus for photo cameras)",
+    )
     number("seed", None, "Of the first weights and the batches. (default: 0)")
     text(
         "init_from",
         None,
-        "Another run. On the same data, its matching phases are adopted instead of trained; "
-        "on other data, its weights are fine-tuned.",
+        "Another run, or shipped. On the same data, its matching phases are adopted instead of "
+        "trained; on other data, its weights are fine-tuned.",
     )
     text("image_encoder", None, "module:Class of a Keras layer to replace E_I^2's convolutions.")
     number("steps", None, "The length of each phase, in place of the preset's.", lower_bound=1)
@@ -73,12 +77,14 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    init_from = Path(values.init_from).expanduser() if values.init_from else None
+    init_from = named_run(values.init_from) if values.init_from else None
     chosen: dict[str, Any] = {"data": None, "preset": None, "seed": 0, "image_encoder": ""}
     if values.data:
         chosen.update(_defaults_for(Path(values.data).expanduser(), init_from))
     run_dir = _run_dir(values, chosen["preset"])
     if recorded := read_run(run_dir):
+        if recorded.is_packed:
+            raise UserError(f"{values.run_dir} cannot be trained in; give it as --init_from")
         chosen.update(vars(recorded), image_encoder=recorded.architecture.image_encoder)
     chosen.update({name: values[name].value for name in values if values[name].present})
     if not chosen["data"]:
@@ -113,7 +119,7 @@ def run(values: flags.FlagValues) -> None:
 
 def _run_dir(values: flags.FlagValues, default_preset: str) -> Path:
     if values.run_dir:
-        return Path(values.run_dir).expanduser()
+        return named_run(values.run_dir)
     if not values.data:
         raise UserError("give --data to start a run, or --run_dir to go on with one")
     return Path("runs", f"{Path(values.data).stem}-{values.preset or default_preset}")
@@ -127,7 +133,7 @@ def _defaults_for(data: Path, init_from: Path | None) -> dict[str, str]:
     with Store(data) as store:
         if source and source.fingerprint != store.fingerprint:
             return {"preset": source.preset, "image_encoder": source.architecture.image_encoder}
-        return {"preset": presets.default_name(store.is_shapenet)}
+        return {"preset": presets.default_name(store.is_shapenet, store.has_photo_cameras)}
 
 
 def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:

@@ -9,7 +9,7 @@ from absl import flags
 
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
-from ssl_net.runs.run_folder import last_run, require_run
+from ssl_net.runs.run_folder import last_run, named_run, require_run
 from ssl_net.settings import SPLITS
 
 if TYPE_CHECKING:
@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     from ssl_net.runs.chain import Chain
 
 
-def define_run_dir(values: flags.FlagValues) -> None:
+def define_run_dir(values: flags.FlagValues, default: str | None = None) -> None:
     """Adds --run_dir."""
-    text = "The run folder. (default: the one trained last from this directory)"
-    flags.DEFINE_string("run_dir", None, text, flag_values=values)
+    last = "" if default else " (default: the one trained last from this directory)"
+    flags.DEFINE_string("run_dir", default, f"A run folder, or shipped.{last}", flag_values=values)
 
 
 def named_run_dir(values: flags.FlagValues) -> Path:
     """The folder that --run_dir names."""
-    return Path(values.run_dir).expanduser() if values.run_dir else last_run()
+    return named_run(values.run_dir) if values.run_dir else last_run()
 
 
 def define(values: flags.FlagValues, default_split: str) -> None:
@@ -42,6 +42,8 @@ def opened(values: flags.FlagValues, stage: int | None) -> Iterator[tuple["Chain
 
     run_dir = named_run_dir(values)
     run = require_run(run_dir)
+    if run.is_packed and not values.data:
+        raise UserError(f"{values.run_dir} has no data of its own; give --data")
     if not (values.data or Path(run.data).is_file()):
         raise UserError(f"the data of {run_dir} is no longer at {run.data}; give --data")
     with Store(Path(values.data or run.data).expanduser()) as store:

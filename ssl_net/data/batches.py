@@ -24,6 +24,7 @@ _ROW_SPECS = {
     "has_cloud": tf.TensorSpec([None], tf.bool),
     "rotations": tf.TensorSpec([None, 3, 3], tf.float32),
     "translations": tf.TensorSpec([None, 3], tf.float32),
+    "focal_lengths": tf.TensorSpec([None], tf.float32),
     "first_points": tf.TensorSpec([None], tf.int32),
     "pixels": tf.TensorSpec([None, VIEW_SIZE, VIEW_SIZE, 4], tf.uint8),
     "windows": tf.TensorSpec([None, 4], tf.float32),
@@ -32,22 +33,33 @@ _ROW_SPECS = {
 
 
 class Batch(NamedTuple):
-    """B examples. In a batch of clouds alone, the pictures and silhouettes have no rows."""
+    """B examples. In a batch of clouds alone, the pictures and alphas have no rows."""
 
     views: tf.Tensor  # (B,): their numbers in the store.
     pictures: tf.Tensor  # (B, 128, 128, 3), from 0 to 1, on black.
-    silhouettes: tf.Tensor  # (B, 128, 128, 1), 0 or 1.
+    alphas: tf.Tensor  # (B, 128, 128, 1), from 0 to 1.
     clouds: tf.Tensor  # (B, 2048, 3).
     has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud and the pose out.
     rotations: tf.Tensor  # (B, 3, 3).
     translations: tf.Tensor  # (B, 3).
+    focal_lengths: tf.Tensor  # (B,).
     first_points: tf.Tensor  # (B,): where in the predicted cloud E_P^2 starts to read.
+
+    @property
+    def silhouettes(self) -> tf.Tensor:
+        """(B, 128, 128, 1), 0 or 1."""
+        return tf.cast(self.alphas > 0.5, tf.float32)
+
+    @property
+    def cutouts(self) -> tf.Tensor:
+        """RGBA (B, 128, 128, 4)."""
+        return tf.concat([self.pictures, self.alphas], axis=3)
 
 
 # XLA makes one pass of what would be a dozen, each over the whole batch.
 @tf.function(jit_compile=True, autograph=False)
 def network_inputs(views: tf.Tensor, *changes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Pictures and silhouettes from uint8 RGBA views (B, 137, 137, 4).
+    """Pictures and alphas from uint8 RGBA views (B, 137, 137, 4).
 
     `changes` are the windows and colours of `augmentation.change_views`, if any.
     """
@@ -56,7 +68,7 @@ def network_inputs(views: tf.Tensor, *changes: tf.Tensor) -> tuple[tf.Tensor, tf
     else:
         middle = tf.cast(views[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
     rgb, alpha = tf.split(middle, [3, 1], axis=3)
-    return rgb * (alpha / 255**2), tf.cast(alpha > 127.5, tf.float32)
+    return rgb * (alpha / 255**2), alpha / 255
 
 
 def plain_batches(store: Store, views: np.ndarray, batch_size: int) -> Iterator[Batch]:
@@ -123,6 +135,7 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
         "has_cloud": np.ones_like(views, bool),
         "rotations": rotations,
         "translations": translations,
+        "focal_lengths": store.focal_lengths(views),
         "first_points": np.zeros_like(views),
         "pixels": store.pictures(views if has_pictures else views[:0]),
         "windows": np.empty((0, 4)),
@@ -149,15 +162,16 @@ def _pipeline(
             for (name, spec), column in zip(_ROW_SPECS.items(), columns, strict=True)
         }
         changes = (rows["windows"], rows["colours"]) if changes_views else ()
-        pictures, silhouettes = network_inputs(rows["pixels"], *changes)
+        pictures, alphas = network_inputs(rows["pixels"], *changes)
         return Batch(
             views=rows["views"],
             pictures=pictures,
-            silhouettes=silhouettes,
+            alphas=alphas,
             clouds=rows["clouds"],
             has_cloud=rows["has_cloud"],
             rotations=rows["rotations"],
             translations=rows["translations"],
+            focal_lengths=rows["focal_lengths"],
             first_points=rows["first_points"],
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ssl_net.data.shapes import mesh_recipe
+from ssl_net.data.shapes import Shots, mesh_recipe
 from ssl_net.data.sources import Source, skipped
 from ssl_net.data.split_file import SPLIT_WORDS, match_rows, read_split_file
 from ssl_net.data.splits import Name, Splits
@@ -31,7 +31,7 @@ class _Found(NamedTuple):
 
 
 def mesh_source(
-    folder: Path, split_file: Path | None, axes: Axes, view_count: int, seed: int
+    folder: Path, split_file: Path | None, axes: Axes, shots: Shots, seed: int
 ) -> Source:
     """Every mesh in the folder, in order of name."""
     found, companions = _search(folder)
@@ -46,7 +46,7 @@ def mesh_source(
 
     named = _by_name([mesh._replace(name=_full(mesh.name)) for mesh in meshes])
     in_order = sorted(named, key=lambda name: (name[0], name[1] + named[name].path.suffix))
-    recipes = [mesh_recipe(name, named[name].path, axes, view_count, seed) for name in in_order]
+    recipes = [mesh_recipe(name, named[name].path, axes, shots, seed) for name in in_order]
     splits = Splits({name: mesh.split for name, mesh in named.items() if mesh.split})
     problems = [
         skipped(_full(stray.name), f"{stray.path} is not as many folders deep as most meshes")

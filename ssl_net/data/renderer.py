@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from embreex import mesh_construction, rtcore, rtcore_scene
 
+from ssl_net.data.lighting import Lighting
 from ssl_net.geometry import camera
 from ssl_net.geometry.mesh import Mesh, Textures, area_vectors
 
-_AMBIENT, _KEY_LIGHT, _HEADLIGHT = 0.3, 0.45, 0.25
 # Light that does not depend on the colour, so that black objects show against black.
 _SHEEN = 0.12
 # Of a packed RGBA pixel. A step of under 8 in 255 needs no smoothing.
@@ -35,27 +35,32 @@ class Renderer:
         self._atlas = _Atlas(mesh.textures) if mesh.textures else None
 
     def render(
-        self, rotation: np.ndarray, translation: np.ndarray, rng: np.random.Generator
+        self,
+        rotation: np.ndarray,
+        translation: np.ndarray,
+        lighting: Lighting,
+        focal_length: float = camera.FOCAL_LENGTH,
     ) -> np.ndarray:
-        """One view from the camera R (3, 3), t (3,), lit from above and from a random side.
+        """One view from the camera R (3, 3), t (3,).
 
         Returns:
             uint8 RGBA (137, 137, 4) with straight alpha.
         """
         view = np.zeros((camera.VIEW_SIZE, camera.VIEW_SIZE, 4), np.uint8)
         # Rays outside the mesh's outline would hit nothing.
-        outline = camera.project(self._mesh.vertices, rotation, translation).T
+        outline = camera.project(self._mesh.vertices, rotation, translation, focal_length).T
         left, top = np.clip(np.floor(outline.min(axis=1)), 0, camera.VIEW_SIZE - 1).astype(int)
         right, bottom = np.clip(outline.max(axis=1) + 1, 1, camera.VIEW_SIZE).astype(int)
 
         eye = -translation @ rotation
-        light = self._light(eye, rotation, rng)
+        light = self._light(eye, rotation, lighting)
         # A miss has index -1, which reads the transparent last row.
         palette = np.zeros((len(light) + 1, 4), np.float32)
         palette[:-1, :3] = _shaded(self._mesh.colours, light)
         palette[:-1, 3] = 1
         trace = functools.partial(self._trace, eye.astype(np.float32), light, palette)
-        rays = _ray_directions(np.arange(left, right), np.arange(top, bottom), rotation)
+        columns, rows = np.arange(left, right), np.arange(top, bottom)
+        rays = _ray_directions(columns, rows, rotation, focal_length)
         view[top:bottom, left:right] = _sample_pixels(trace, rays)
         return view
 
@@ -74,13 +79,13 @@ class Renderer:
         samples[textured, :3] = _shaded(colours, light.take(faces, axis=0))
         return samples
 
-    def _light(self, eye: np.ndarray, rotation: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _light(self, eye: np.ndarray, rotation: np.ndarray, lighting: Lighting) -> np.ndarray:
         """(F, 1): the light on each face's visible side, however the mesh is wound."""
         side = np.sign(self._normals @ eye - self._offsets)
-        key = np.array([rng.uniform(-0.8, 0.8), -1.0, -0.6]) @ rotation
+        key = lighting.direction @ rotation
         to_key = np.maximum(side * (self._normals @ key) / np.linalg.norm(key), 0)
         to_eye = np.abs(self._normals @ rotation[2])
-        return (_AMBIENT + _KEY_LIGHT * to_key + _HEADLIGHT * to_eye)[:, None]
+        return (lighting.ambient + lighting.key * to_key + lighting.head * to_eye)[:, None]
 
 
 class _Atlas:
@@ -148,13 +153,15 @@ def _shaded(colours: np.ndarray, light: np.ndarray) -> np.ndarray:
     return light * (_SHEEN + (1 - _SHEEN) * colours)
 
 
-def _ray_directions(columns: np.ndarray, rows: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+def _ray_directions(
+    columns: np.ndarray, rows: np.ndarray, rotation: np.ndarray, focal_length: float
+) -> np.ndarray:
     """(rows, columns, 2 x 2 samples, 3) in the object's frame."""
     offsets = np.array([0.25, 0.75]) - camera.VIEW_SIZE / 2
     across = np.add.outer(columns, offsets[[0, 1, 0, 1]])
     down = np.add.outer(rows, offsets[[0, 0, 1, 1]])
-    across = across[..., None] / camera.FOCAL_LENGTH * rotation[0]
-    down = down[..., None] / camera.FOCAL_LENGTH * rotation[1] + rotation[2]
+    across = across[..., None] / focal_length * rotation[0]
+    down = down[..., None] / focal_length * rotation[1] + rotation[2]
     directions = np.repeat(down.astype(np.float32)[:, None], len(columns), axis=1)
     directions += across.astype(np.float32)
     return directions

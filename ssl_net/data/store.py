@@ -197,6 +197,11 @@ class Store:
         """Whether the models are ShapeNet's, in whichever form."""
         return self.source in (SHAPENET, SHAPENET_MESHES)
 
+    @property
+    def has_photo_cameras(self) -> bool:
+        """Whether the lens differs from view to view."""
+        return bool(np.ptp(self._views["focal_length"]))
+
     def describe(self) -> str:
         """The line that heads results from this data."""
         origin = _ORIGINS.get(self.source, f"from {self.source}")
@@ -244,6 +249,10 @@ class Store:
         """R (B, 3, 3) and t (B, 3)."""
         return self._views["rotation"][views], self._views["translation"][views]
 
+    def focal_lengths(self, views: np.ndarray) -> np.ndarray:
+        """(B,), in pixels."""
+        return self._views["focal_length"][views]
+
     def pngs(self, views: np.ndarray) -> list[bytes]:
         """Each view's PNG file."""
         spans = self._views["png_span"][views].tolist()
@@ -258,8 +267,8 @@ class Store:
 
     @functools.cached_property
     def _views(self) -> dict[str, np.ndarray]:
-        """64 bytes a view. Reading them by the row would cost as much as decoding the view."""
-        names = ("rotation", "translation", "png_span")
+        """68 bytes a view. Reading them by the row would cost as much as decoding the view."""
+        names = ("rotation", "translation", "focal_length", "png_span")
         return {name: self._columns[f"views/{name}"][:] for name in names}
 
     def _read(self, name: str, rows: np.ndarray) -> np.ndarray:

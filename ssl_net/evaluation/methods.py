@@ -10,7 +10,7 @@ import tensorflow as tf
 from ssl_net.data.batches import Batch, plain_batches
 from ssl_net.data.store import PIX3D, Store
 from ssl_net.errors import UserError
-from ssl_net.networks.model import Prediction, SSLNet
+from ssl_net.networks.base import Prediction, Reconstructor
 from ssl_net.runs.chain import Chain
 from ssl_net.settings import STAGES
 
@@ -78,14 +78,14 @@ class TrueSurface(Method):
 
 
 def predictions(
-    model: SSLNet, store: Store, views: np.ndarray, batch_size: int
+    model: Reconstructor, store: Store, views: np.ndarray, batch_size: int
 ) -> Iterator[tuple[Batch, Prediction]]:
     """Each batch of the views, with the model's answer."""
     predict: Callable[[tf.Tensor], Prediction] = tf.function(
         model, autograph=False, reduce_retracing=True
     )
     for batch in plain_batches(store, views, batch_size):
-        prediction = predict(batch.pictures)
+        prediction = predict(batch.cutouts)
         if not all(np.isfinite(part).all() for part in prediction):
             raise UserError("the model predicts values that are not finite; train it again")
         yield batch, prediction

@@ -37,6 +37,7 @@ class Outlines:
         translations: (V, 3).
         cores: Like the silhouettes: what is surely object, where those may hold specks too. The
             true box then lies anywhere between the two.
+        focal_length: Of every view.
     """
 
     def __init__(
@@ -45,8 +46,9 @@ class Outlines:
         rotations: np.ndarray,
         translations: np.ndarray,
         cores: np.ndarray | None = None,
+        focal_length: float = camera.FOCAL_LENGTH,
     ) -> None:
-        self._poses = rotations.astype(np.float32), translations.astype(np.float32)
+        self._cameras = rotations.astype(np.float32), translations.astype(np.float32), focal_length
         padded = np.pad(silhouettes, ((0, 0), (1, 1), (1, 1)))
         taller = padded[:, :-2] | padded[:, 1:-1] | padded[:, 2:]
         self._grown = taller[..., :-2] | taller[..., 1:-1] | taller[..., 2:]
@@ -62,7 +64,7 @@ class Outlines:
         """
         size = camera.VIEW_SIZE
         with np.errstate(all="ignore"):  # A cloud in the wrong units can touch the camera.
-            exact = camera.project(cloud.astype(np.float32), *self._poses).swapaxes(1, 2)
+            exact = camera.project(cloud.astype(np.float32), *self._cameras).swapaxes(1, 2)
         pixels = np.fmin(np.fmax(exact, 0), size - 1e-3)
         shown = (pixels == exact).all(axis=1)
         columns, rows = pixels.astype(np.int32).swapaxes(0, 1)

@@ -48,14 +48,33 @@ def random_cameras(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np
     return rotations_at(azimuth, elevation), translations_at(rng.uniform(0.65, 0.95, count))
 
 
-def project(points: np.ndarray, rotation: np.ndarray, translation: np.ndarray) -> np.ndarray:
+def photo_cameras(
+    count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """R (count, 3, 3), t (count, 3) and focal lengths (count,) of a photographer's cameras.
+
+    They stand at any usual height, and zoom in on the object from however far.
+    """
+    azimuth = np.radians(rng.uniform(0, 360, count))
+    elevation = np.radians(rng.triangular(-8, 15, 62, count))
+    ratio = np.exp(rng.uniform(np.log(0.6), np.log(2.0), count))
+    focal_lengths = FOCAL_LENGTH * ratio / rng.uniform(0.72, 0.9, count)
+    return rotations_at(azimuth, elevation), translations_at(ratio), focal_lengths
+
+
+def project(
+    points: np.ndarray,
+    rotation: np.ndarray,
+    translation: np.ndarray,
+    focal_length: float = FOCAL_LENGTH,
+) -> np.ndarray:
     """(u, v) (..., n, 2) of points (n, 3), seen from cameras R (..., 3, 3) and t (..., 3).
 
     They fall in column floor(u) and row floor(v) of a view.
     """
     # With the points along the last axis, NumPy is several times as fast.
     seen = rotation @ points.T + translation[..., None]
-    return (VIEW_SIZE / 2 + FOCAL_LENGTH * seen[..., :2, :] / seen[..., 2:, :]).swapaxes(-1, -2)
+    return (VIEW_SIZE / 2 + focal_length * seen[..., :2, :] / seen[..., 2:, :]).swapaxes(-1, -2)
 
 
 def degrees_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage, spatial
 
 from ssl_net.geometry import camera
+from ssl_net.geometry.silhouettes import places_on_object
 
 # A point is hidden when another within this many pixels is nearer by more than this depth.
 _REACH, _THICKNESS = 5, 0.06
@@ -17,7 +18,7 @@ def colours_of(
 
     A hidden point takes the colour of the nearest visible one, or of that one's mirror image.
     """
-    places = camera.project(cloud, rotation, translation) - camera.INPUT_WINDOW.start
+    places = places_on_object(cloud, rotation, translation, picture[..., 3])
     columns, rows = np.clip(np.nan_to_num(places), 0, camera.INPUT_SIZE - 1).astype(int).T
     depths = cloud @ rotation[2]
     nearest = np.full(picture.shape[:2], np.inf)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ssl_net.geometry import camera
+from ssl_net.geometry.frames import bounding_box
 
 # Wide enough to close the gaps between 2048 points on a surface.
 _CLOSING = (5, 5)
@@ -13,12 +14,30 @@ def project_silhouette(
     cloud: np.ndarray, rotation: np.ndarray, translation: np.ndarray
 ) -> np.ndarray:
     """Where a cloud (n, 3) covers the networks' window, as booleans (128, 128, 1)."""
-    pixels = np.floor(camera.project(cloud, rotation, translation))
-    columns, rows = pixels[((pixels >= 0) & (pixels < camera.VIEW_SIZE)).all(axis=1)].astype(int).T
-    hit = np.zeros((camera.VIEW_SIZE, camera.VIEW_SIZE), np.uint8)
+    places = camera.project(cloud, rotation, translation)
+    return covered_by(places, camera.VIEW_SIZE)[camera.INPUT_WINDOW, camera.INPUT_WINDOW, None]
+
+
+def covered_by(places: np.ndarray, size: int) -> np.ndarray:
+    """Booleans (size, size): where a cloud's places (n, 2) and the gaps between them lie."""
+    pixels = np.floor(places)
+    columns, rows = pixels[((pixels >= 0) & (pixels < size)).all(axis=1)].astype(int).T
+    hit = np.zeros((size, size), np.uint8)
     hit[rows, columns] = 1
-    closed = ndimage.grey_closing(hit, _CLOSING)
-    return closed[camera.INPUT_WINDOW, camera.INPUT_WINDOW, None] > 0
+    return ndimage.grey_closing(hit, _CLOSING) > 0
+
+
+def places_on_object(
+    cloud: np.ndarray, rotation: np.ndarray, translation: np.ndarray, alpha: np.ndarray
+) -> np.ndarray:
+    """Where a cloud (n, 3) falls (n, 2) in a crop with this alpha (H, W).
+
+    A crop's lens and centre are unknown, so the cloud's box is laid on the object's.
+    """
+    places = camera.project(cloud, rotation, translation)
+    pixels = np.argwhere(alpha >= alpha.max() / 2)[:, ::-1] + 0.5
+    (own_centre, own_sides), (centre, sides) = bounding_box(places), bounding_box(pixels)
+    return centre + (places - own_centre) * sides.sum() / max(own_sides.sum(), 1e-6)
 
 
 def project_silhouettes(

@@ -11,10 +11,11 @@ from ssl_net.errors import UserError
 from ssl_net.files.cutout import Cutout
 from ssl_net.files.masking import Box
 from ssl_net.geometry.camera import INPUT_SIZE
+from ssl_net.geometry.silhouettes import covered_by, places_on_object
 from ssl_net.inference.framing import frame
 from ssl_net.inference.photographs import Image, find_object
 from ssl_net.inference.reconstruction import Reconstruction
-from ssl_net.networks.model import Prediction
+from ssl_net.networks.base import Prediction
 from ssl_net.runs.chain import load_trained
 from ssl_net.runs.run_folder import require_run
 
@@ -73,14 +74,19 @@ class Predictor:
 
     def outputs(self, pictures: tf.Tensor) -> dict[str, tf.Tensor]:
         """The points and any pose, by name, for framed RGBA pictures (B, 128, 128, 4)."""
-        prediction = self.model(pictures[..., :3])
+        prediction = self.model(pictures)
         return prediction._asdict() if self.has_pose else {"points": prediction.points}
 
     def recovered_silhouettes(self, result: Reconstruction) -> np.ndarray | None:
-        """(B, 128, 128, 1) from the learned renderer, if these weights have one and a pose."""
-        if not (self.has_pose and self._has_renderer):
+        """(B, 128, 128, 1), from the learned renderer or else by projection. It needs a pose."""
+        if result.rotations is None or result.translations is None:
             return None
         scene = (result.points, result.rotations, result.translations)
+        if not self._has_renderer:
+            places = map(places_on_object, *scene, result.pictures[..., 3])
+            return np.stack([covered_by(own, INPUT_SIZE) for own in places])[..., None].astype(
+                float
+            )
         return self.model.recover_silhouettes(Prediction(*map(tf.constant, scene))).numpy()
 
 

@@ -1,13 +1,12 @@
 """The whole of SSL-Net."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable
 
 import keras
 import tensorflow as tf
 
-from ssl_net import seeds
 from ssl_net.geometry.camera import INPUT_SIZE
+from ssl_net.networks.base import Prediction, Reconstructor
 from ssl_net.networks.convolutions import Convolutions
 from ssl_net.networks.custom_encoder import find_encoder
 from ssl_net.networks.image_encoder import ImageEncoder
@@ -18,38 +17,22 @@ from ssl_net.networks.silhouette_decoder import SilhouetteDecoder
 from ssl_net.settings import CLOUD_POINTS, Architecture
 
 
-class Prediction(NamedTuple):
-    """Points (B, 2048, 3) in the object's frame, and the camera's R (B, 3, 3) and t (B, 3)."""
+class SSLNet(Reconstructor):
+    """The paper's model, with the networks that only training uses. It reads RGB alone.
 
-    points: tf.Tensor
-    rotations: tf.Tensor
-    translations: tf.Tensor
-
-
-class SSLNet(keras.Model):
-    """Maps RGB pictures (B, 128, 128, 3), from 0 to 1 and on black, to a `Prediction`.
-
-    It also holds the networks that only training uses. `precision` is the Keras dtype policy of
-    the convolutions; all else is float32. A `seed` replaces the process's random state, and None
-    leaves it alone.
+    `precision` is the Keras dtype policy of the convolutions; all else is float32.
     """
 
     def __init__(
         self, sizes: Architecture, seed: int | None = 0, precision: str = "float32"
     ) -> None:
-        super().__init__(name="ssl_net")
-        self.sizes = sizes
-        # Else a GPU's "float32" products keep 10 bits, too few for coordinates and variances.
-        tf.config.experimental.enable_tensor_float_32_execution(False)
+        super().__init__(sizes, seed, precision)
         cloud = tf.zeros([1, CLOUD_POINTS, 3])
         features = tf.zeros([1, sizes.features])
         picture = tf.zeros([1, INPUT_SIZE, INPUT_SIZE, 3])
 
         def add(name: str, create: Callable[[str], keras.Model], sample: tf.Tensor) -> keras.Model:
-            # A seed each, so that changing one network leaves the others' first weights alone.
-            if seed is not None:
-                own_seed = seeds.stream(seed, "weights", name).integers(2**31)
-                keras.utils.set_random_seed(int(own_seed))
+            self.seed_for(name)
             network = create(name)
             network(sample)
             return network
@@ -82,7 +65,7 @@ class SSLNet(keras.Model):
         self.built = True
 
     def call(self, pictures: tf.Tensor, training: bool = False) -> Prediction:
-        trunk = self.image_encoder.trunk(pictures, training)
+        trunk = self.image_encoder.trunk(pictures[..., :3], training)
         points = self.point_decoder(self.image_encoder.dense(trunk), training=training)
         return Prediction(points, *self.pose_layer(trunk))
 
@@ -90,10 +73,3 @@ class SSLNet(keras.Model):
         """(B, 128, 128, 1): the posed cloud through the learned renderer, E_P^2 and D_I."""
         features = self.posed_encoder(move(*prediction), training=False)
         return self.silhouette_decoder(features)
-
-    def variables_of(
-        self, networks: Iterable[str] | None = None
-    ) -> dict[str, list[keras.Variable]]:
-        """Every variable of the named networks, by default all, batch-norm statistics included."""
-        names = (network.name for network in self.layers) if networks is None else networks
-        return {name: self.get_layer(name).variables for name in names}

@@ -16,7 +16,7 @@ from ssl_net.files.atomic import replacing
 from ssl_net.files.masking import silhouettes_of
 from ssl_net.files.pictures import decode_pngs
 from ssl_net.geometry.alignment import Outlines
-from ssl_net.geometry.camera import VIEW_SIZE
+from ssl_net.geometry.camera import FOCAL_LENGTH, VIEW_SIZE
 
 _MOST_TILES, _MOST_REPORTED, _TILES_PER_ROW = 30, 10, 5
 _SHOWN_POINTS = 700
@@ -35,6 +35,7 @@ class Tile(NamedTuple):
     rotation: np.ndarray
     translation: np.ndarray
     cloud: np.ndarray
+    focal_length: float = FOCAL_LENGTH
 
 
 def tiles_of_store(store: Store) -> list[Tile]:
@@ -57,7 +58,8 @@ def tiles_of_store(store: Store) -> list[Tile]:
     views = store.first_views[models]
     # A photograph's crop has no camera to project with.
     clouds = store.clouds(models)[:, : 0 if store.source == PIX3D else None]
-    scenes = zip(models, store.pictures(views), *store.poses(views), clouds, strict=True)
+    pictures, lenses = store.pictures(views), store.focal_lengths(views)
+    scenes = zip(models, pictures, *store.poses(views), clouds, lenses, strict=True)
     return [
         Tile(
             f"{store.splits[model]}: {store.categories[model]}/{store.ids[model]}",
@@ -103,9 +105,8 @@ def write_contact_sheet(path: Path, tiles: Sequence[Tile], title: str) -> None:
         pair = np.hstack([shown, (shown + _BACKGROUND) / 2])
         canvas[top : top + VIEW_SIZE, left : left + 2 * VIEW_SIZE] = pair
 
-        outlines = Outlines(
-            silhouettes_of(tile.picture)[None], tile.rotation[None], tile.translation[None]
-        )
+        view = (silhouettes_of(tile.picture)[None], tile.rotation[None], tile.translation[None])
+        outlines = Outlines(*view, focal_length=tile.focal_length)
         ((u, v),), (is_shown,), (is_inside,) = outlines.place(tile.cloud[:_SHOWN_POINTS])
         for points, colour in ((is_inside, _INSIDE), (is_shown & ~is_inside, _OUTSIDE)):
             axes.plot(left + VIEW_SIZE + u[points], top + v[points], ".", ms=2.6, mew=0, c=colour)

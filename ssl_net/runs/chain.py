@@ -1,10 +1,12 @@
 """Builds a run's model, and fills it phase by phase from the run's checkpoints."""
 
+import hashlib
 import shlex
 from pathlib import Path
 
 from ssl_net.errors import UserError
-from ssl_net.networks.model import SSLNet
+from ssl_net.networks.base import Reconstructor
+from ssl_net.networks.factory import build_model
 from ssl_net.runs import checkpoints
 from ssl_net.runs.keys import phase_key
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
@@ -15,7 +17,7 @@ from ssl_net.settings import STAGES, Phase
 class Chain:
     """A model, and the finished phases whose best weights it holds."""
 
-    def __init__(self, run_dir: Path, run: RunRecord, model: SSLNet) -> None:
+    def __init__(self, run_dir: Path, run: RunRecord, model: Reconstructor) -> None:
         """`model` must be newly made."""
         self.run_dir, self.run, self.model = run_dir, run, model
         self.records: list[PhaseRecord] = []
@@ -75,6 +77,8 @@ class Chain:
 
     def has_trained(self, network: str) -> bool:
         """Whether a loaded phase taught it, or relied on its having been taught."""
+        if self.run.is_packed:
+            return network in self.model.variables_of()
         return any(network in (*r.phase.learns, *r.phase.frozen) for r in self.records)
 
     def require_trained(self, *networks: str) -> None:
@@ -87,10 +91,18 @@ class Chain:
     @property
     def stage(self) -> int:
         """The last stage loaded."""
-        return self.records[-1].phase.stage
+        return STAGES[-1] if self.run.is_packed else self.records[-1].phase.stage
+
+    @property
+    def digest(self) -> str:
+        """Of all the weights loaded."""
+        history = [self.run.start, *(record.best_weights for record in self.records)]
+        return hashlib.sha256(repr(history).encode()).hexdigest()[:16]
 
     def describe(self) -> str:
         """The line that heads results from these weights."""
+        if self.run.start and self.run.is_packed:
+            return self.run.start.weights
         origin = f", fine-tuned from {self.run.start.weights}" if self.run.start else ""
         return (
             f"{self.run_dir} (preset {self.run.preset}, seed {self.run.seed}, "
@@ -106,9 +118,11 @@ def load_trained(
 
     Unless it is `seeded`, networks that were never trained hold any weights.
     """
+    if run.is_packed and stage not in (None, STAGES[-1]):
+        raise UserError(f"{run_dir} holds only the weights after stage {STAGES[-1]}")
     if run.start and stage and stage < run.start.stage:
         raise UserError(f"{run_dir} is fine-tuned from stage {run.start.stage} on")
-    chain = Chain(run_dir, run, SSLNet(run.architecture, run.seed if seeded else None))
+    chain = Chain(run_dir, run, build_model(run.architecture, run.seed if seeded else None))
     for number in STAGES[:stage]:
         if not chain.load_stage(number):
             if stage is not None or not chain.records:

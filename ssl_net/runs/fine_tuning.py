@@ -1,7 +1,6 @@
 """Starts a run from the weights that another learned on other data."""
 
 import dataclasses
-import hashlib
 from pathlib import Path
 
 from ssl_net.errors import UserError
@@ -16,10 +15,7 @@ def started_from(source: Path, run_dir: Path, run: RunRecord, stage: int) -> Run
     require_same_model(source, trained.run, run)
     if trained.stage < stage - 1:
         raise trained.missing(trained.stage + 1)
-    history = [trained.run.start, *(record.best_weights for record in trained.records)]
-    start = Start(
-        trained.describe(), hashlib.sha256(repr(history).encode()).hexdigest()[:16], stage
-    )
+    start = Start(trained.describe(), trained.digest, stage)
     checkpoints.save(start.checkpoint(run_dir), trained.model.variables_of())
     return with_start(run, start)
 

@@ -6,13 +6,17 @@ import json
 from collections.abc import Sequence
 
 from ssl_net import settings
+from ssl_net.networks.base import Reconstructor
 from ssl_net.networks.custom_encoder import find_encoder
-from ssl_net.networks.model import SSLNet
 from ssl_net.runs.phase_folder import PhaseRecord
 
 
 def phase_key(
-    phase: settings.Phase, model: SSLNet, seed: int, origin: str, earlier: Sequence[PhaseRecord]
+    phase: settings.Phase,
+    model: Reconstructor,
+    seed: int,
+    origin: str,
+    earlier: Sequence[PhaseRecord],
 ) -> str:
     """Hashes all that shapes the phase's result, given the earlier phases.
 
@@ -32,10 +36,12 @@ def phase_key(
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _describe(model: SSLNet, name: str) -> list:
+def _describe(model: Reconstructor, name: str) -> list:
     """The shapes of a network's variables, and whatever else changes what it computes."""
     network = model.get_layer(name)
-    description = [[list(variable.shape) for variable in network.variables]]
+    description: list = [[list(variable.shape) for variable in network.variables]]
+    if model.sizes.model != settings.PAPER_MODEL:
+        return [*description, settings.to_record(model.sizes)]
     if hasattr(network, "encoded_points"):
         description.append(network.encoded_points)
     if name == "image_encoder" and model.sizes.image_encoder:

@@ -12,7 +12,7 @@ import numpy as np
 from ssl_net import settings
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import write_json
-from ssl_net.networks.model import SSLNet
+from ssl_net.networks.base import Reconstructor
 from ssl_net.runs import checkpoints
 from ssl_net.runs.records import read_record
 
@@ -67,7 +67,9 @@ class PhaseFolder:
         if not record.owes_validation:
             write_json(self.path / _PREVIOUS, _content(record))
 
-    def save(self, record: PhaseRecord, model: SSLNet, optimizer: keras.Optimizer) -> PhaseRecord:
+    def save(
+        self, record: PhaseRecord, model: Reconstructor, optimizer: keras.Optimizer
+    ) -> PhaseRecord:
         """Saves the record's step, drops checkpoints that are no longer needed, and returns it."""
         learned = model.variables_of(record.phase.learns)
         groups = {**learned, "optimizer": optimizer.variables}
@@ -113,12 +115,12 @@ class PhaseFolder:
         self.write(previous)
         return previous
 
-    def resume(self, record: PhaseRecord, model: SSLNet, optimizer: keras.Optimizer) -> None:
+    def resume(self, record: PhaseRecord, model: Reconstructor, optimizer: keras.Optimizer) -> None:
         """Restores the latest weights and the optimizer."""
         groups = {**model.variables_of(record.phase.learns), "optimizer": optimizer.variables}
         checkpoints.restore(self._prefix(record.step), groups)
 
-    def load_best(self, record: PhaseRecord, model: SSLNet) -> None:
+    def load_best(self, record: PhaseRecord, model: Reconstructor) -> None:
         """Restores the weights that did best on validation data."""
         checkpoints.restore(self._prefix(record.best_step), model.variables_of(record.phase.learns))
 

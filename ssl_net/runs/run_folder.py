@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from ssl_net.runs.records import read_record
 FORMAT_VERSION = 2
 _STARTS = "start"
 _LAST_RUN = Path(".last_run")
+SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +45,17 @@ class RunRecord:
     data: str
     fingerprint: str
     start: Start | None = None
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether it holds weights alone, as the shipped run does: no phases, logs or data."""
+        return not self.phases
+
+
+def named_run(name: str | os.PathLike) -> Path:
+    """The folder that a user names. `shipped` is the package's, unless a run here has that name."""
+    is_shipped = str(name) == SHIPPED.name and not Path(name, "run.json").exists()
+    return SHIPPED if is_shipped else Path(name).expanduser()
 
 
 def read_run(run_dir: Path) -> RunRecord | None:
@@ -87,6 +100,11 @@ def locked(run_dir: Path) -> Iterator[None]:
         )
     with exclusively(run_dir, f"training in {run_dir}"):
         yield
+
+
+def results_folder(run_dir: Path, name: str) -> Path:
+    """Where results such as `eval` go by default. The package itself is never written to."""
+    return Path(f"{SHIPPED.name}-{name}") if run_dir == SHIPPED else run_dir / name
 
 
 def set_aside(run_dir: Path, phases: Iterable[str]) -> Path | None:

@@ -17,6 +17,7 @@ class Design(NamedTuple):
     name: str
     methods: tuple[str, ...]
     comparisons: tuple[Comparison, ...]
+    preset: str | None = None  # By default, that of the data set.
 
 
 BASELINES = Design(
@@ -60,4 +61,17 @@ FEW_CLOUDS = Design(
         Comparison("Pictures of the other models", "few_clouds_all_pictures", "few_clouds"),
         Comparison("Their clouds and cameras too", "full", "few_clouds"),
     ),
+)
+
+PLUS_PARTS = Design(
+    "plus_parts",
+    ("full", "blind", "one_peak", "no_pretraining", "no_emd", "adam"),
+    (
+        Comparison("Features sampled at each point", "full", "blind"),
+        Comparison("A peak of azimuth for each likely side", "full", "one_peak"),
+        Comparison("A pretrained encoder", "full", "no_pretraining"),
+        Comparison("The EMD term", "full", "no_emd"),
+        Comparison("Muon", "full", "adam"),
+    ),
+    preset="plus",
 )

@@ -36,11 +36,12 @@ class Workshop:
     def train(self, names: Sequence[str], cluster: Cluster) -> None:
         """Finishes the runs of those methods that are trained."""
         preset = shortened(self.preset, self.schedule)
+        variants = {name: variant_of(preset, name) for name in names if name in VARIANTS}
         for seed in self.seeds:
-            for name in filter(VARIANTS.__contains__, names):
+            for name, variant in variants.items():
                 siblings = [self._home(other, seed) for other in VARIANTS if other != name]
                 siblings += [self.init_from] if self.init_from else []
-                job = Job(variant_of(preset, name), self._home(name, seed), seed=seed)
+                job = Job(variant, self._home(name, seed), seed=seed)
                 train(dataclasses.replace(job, siblings=siblings), self.store, cluster)
 
     def method(self, name: str, seed: int) -> Method:

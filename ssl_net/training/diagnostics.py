@@ -3,14 +3,14 @@
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch
-from ssl_net.networks.model import SSLNet
+from ssl_net.networks.base import Reconstructor
 from ssl_net.progress import progress_bar
 from ssl_net.settings import Phase
 from ssl_net.training.learner import Learner
 from ssl_net.training.objectives import OBJECTIVES
 
 
-def gradient_norms(model: SSLNet, phase: Phase, batch: Batch, term: str) -> dict[str, float]:
+def gradient_norms(model: Reconstructor, phase: Phase, batch: Batch, term: str) -> dict[str, float]:
     """The size of one loss term's gradient in each network that the phase learns."""
     with tf.GradientTape() as tape:
         outcome = OBJECTIVES[phase.objective].compute(model, phase, batch, False)
@@ -20,7 +20,7 @@ def gradient_norms(model: SSLNet, phase: Phase, batch: Batch, term: str) -> dict
     return {name: float(tf.linalg.global_norm(gradients[name])) for name in phase.learns}
 
 
-def overfit(model: SSLNet, phase: Phase, batch: Batch, steps: int) -> tuple[float, float]:
+def overfit(model: Reconstructor, phase: Phase, batch: Batch, steps: int) -> tuple[float, float]:
     """Trains on the one batch, and returns the first and the last loss."""
     learner = Learner(model, phase, steps)
     losses = []

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -14,22 +14,14 @@ from ssl_net.networks.model import Prediction, SSLNet
 from ssl_net.networks.pose_layer import move
 from ssl_net.settings import Phase
 from ssl_net.training import losses
-
-
-class Outcome(NamedTuple):
-    """The loss (B,), its unweighted terms (B,), and whatever was predicted on the way."""
-
-    loss: tf.Tensor
-    terms: dict[str, tf.Tensor]
-    points: tf.Tensor | None = None
-    silhouettes: tf.Tensor | None = None
-    pose: tuple[tf.Tensor, tf.Tensor] | None = None
+from ssl_net.training.outcome import Outcome
+from ssl_net.training.plus_objective import pose_and_clouds
 
 
 class Objective(NamedTuple):
     """A phase's computation, and the validation figure whose lowest value picks its checkpoint."""
 
-    compute: Callable[[SSLNet, Phase, Batch, bool], Outcome]
+    compute: Callable[[Any, Phase, Batch, bool], Outcome]
     criterion: str
     has_pictures: bool = True
 
@@ -135,4 +127,6 @@ OBJECTIVES = {
     "chamfer_and_silhouette": Objective(partial(_joint, has_pose_net=False), "cd"),
     "chamfer_and_pose": Objective(partial(_joint, has_silhouette=False), "cd"),
     "chamfer": Objective(partial(_joint, has_silhouette=False, has_pose_net=False), "cd"),
+    "pose_and_coarse_cloud": Objective(partial(pose_and_clouds, refines=False), "cd"),
+    "pose_and_clouds": Objective(pose_and_clouds, "cd"),
 }

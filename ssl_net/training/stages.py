@@ -76,8 +76,10 @@ class _Chief:
         run = self._wanted_run()
         self._all_phases = [phase for phase in job.preset.phases if phase.name in run.phases]
         self._phases = [phase for phase in self._all_phases if phase.stage in job.stages]
-        if run.start and not self._phases:
-            raise UserError(f"{job.run_dir} is fine-tuned from stage {run.start.stage} on")
+        if not self._phases:
+            if run.start and job.stages[-1] < run.start.stage:
+                raise UserError(f"{job.run_dir} is fine-tuned from stage {run.start.stage} on")
+            raise UserError(f"the preset {run.preset} has no stage {job.stages[0]}; leave it out")
 
         precision = job.precision or device.choose_precision()
         xla = device.choose_xla(job.xla, cluster, run.architecture)
@@ -183,6 +185,8 @@ class _Chief:
     def _finish(self, record: PhaseRecord) -> None:
         phase, state = record.phase, "already done" if record.done else "done"
         if not record.done:
+            if not (record.step or self._chain.records or self._chain.run.start):
+                self._team.model.load_pretrained()
             record = dataclasses.replace(record, environment=self._environment)
             record = train_phase(self._team, self._folder(phase), record, self._job.profile)
         self._chain.append(record)

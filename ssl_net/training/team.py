@@ -16,7 +16,7 @@ from ssl_net.data.batches import checked, training_batches
 from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
-from ssl_net.networks.model import SSLNet
+from ssl_net.networks.factory import build_model
 from ssl_net.settings import Architecture, Phase
 from ssl_net.training.cluster import Cluster
 from ssl_net.training.learner import Learner
@@ -43,7 +43,7 @@ class Team:
         if cluster.anyone(store.fingerprint != setup.fingerprint):
             raise UserError("the workers' data sets differ; copy the chief's to each of them")
         with cluster.strategy.scope():
-            self.model = SSLNet(setup.sizes, setup.seed, setup.precision)
+            self.model = build_model(setup.sizes, setup.seed, setup.precision)
         self._learners: dict[Phase, Learner] = {}
 
     @classmethod
@@ -55,7 +55,7 @@ class Team:
     def learner(self, phase: Phase) -> Learner:
         """The same one each time, so that its step is traced once."""
         if phase not in self._learners:
-            if phase.batch_size < self._cluster.replica_count:
+            if phase.batch_size < phase.lanes * self._cluster.replica_count:
                 raise UserError(
                     f"{phase.name}'s batch of {phase.batch_size} cannot be split over "
                     f"{self._cluster.replica_count} devices; raise --batch_size, or use fewer"

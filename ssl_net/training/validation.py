@@ -11,9 +11,10 @@ from ssl_net.evaluation.methods import Answer
 from ssl_net.evaluation.scoring import aligned
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
-from ssl_net.networks.model import SSLNet
+from ssl_net.networks.base import Reconstructor
 from ssl_net.settings import Phase
-from ssl_net.training.objectives import OBJECTIVES, Outcome
+from ssl_net.training.objectives import OBJECTIVES
+from ssl_net.training.outcome import Outcome
 from ssl_net.training.stopping import StopRequest
 
 _LARGEST_BATCH = 32
@@ -22,7 +23,7 @@ _LARGEST_BATCH = 32
 class Validator:
     """Runs a phase's objective, without learning, on the same validation views each time."""
 
-    def __init__(self, model: SSLNet, phase: Phase, store: Store) -> None:
+    def __init__(self, model: Reconstructor, phase: Phase, store: Store) -> None:
         objective = OBJECTIVES[phase.objective]
         self._store, self._batch_size = store, min(phase.batch_size, _LARGEST_BATCH)
         per_model = None if objective.has_pictures else 1

@@ -5,7 +5,7 @@ import functools
 from ssl_net import seeds
 from ssl_net.data.procedural import devices, furniture, vehicles
 from ssl_net.data.procedural.assembly import Assembly
-from ssl_net.data.shapes import render_and_sample
+from ssl_net.data.shapes import Shots, render_and_sample
 from ssl_net.data.sources import Recipe, Source
 from ssl_net.data.splits import Splits
 from ssl_net.data.store import GENERATED
@@ -31,7 +31,7 @@ BUILDERS = {
 _SPLITS = ("train", "val", "test", "train", "train", "train", "train", "test", "train", "train")
 
 
-def generated_source(count: int, view_count: int, seed: int) -> Source:
+def generated_source(count: int, shots: Shots, seed: int) -> Source:
     """`count` shapes, the categories in turn. A larger count adds to a smaller one's shapes."""
     recipes, splits = {}, {}
     for index in range(count):
@@ -41,7 +41,7 @@ def generated_source(count: int, view_count: int, seed: int) -> Source:
         # With too few shapes for three rounds, the splits go by shape instead.
         splits[name] = _SPLITS[(number if count >= 3 * len(BUILDERS) else index) % len(_SPLITS)]
         load = functools.partial(generate, category, number, seed)
-        make = functools.partial(render_and_sample, name, load, Axes(), view_count, seed)
+        make = functools.partial(render_and_sample, name, load, Axes(), shots, seed)
         recipes[name] = Recipe(name, make)
     in_order = [recipes[name] for name in sorted(recipes)]
     return Source(GENERATED, in_order, Splits(splits), f"{count} shapes to generate")

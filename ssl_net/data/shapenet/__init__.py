@@ -15,7 +15,7 @@ from ssl_net.data.shapenet.layouts import (
     find_models,
 )
 from ssl_net.data.shapenet.views import outlines_of
-from ssl_net.data.shapes import mesh_recipe
+from ssl_net.data.shapes import Shots, mesh_recipe
 from ssl_net.data.sources import Draft, Recipe, Source, skipped
 from ssl_net.data.splits import Name
 from ssl_net.data.store import RENDERINGS, SHAPENET, SHAPENET_MESHES, Problem
@@ -69,7 +69,7 @@ def core_source(
     folder: Path,
     split_file: Path | None,
     turn: tuple[str | None, str | None],
-    view_count: int,
+    shots: Shots,
     seed: int,
 ) -> Source | None:
     """ShapeNetCore's meshes, to be rendered here. None if the folder holds something else."""
@@ -81,7 +81,7 @@ def core_source(
     models, axes = finds[layout], layout.axes.overridden(*turn)
     splits, unlisted = choy.splits_of(models, split_file)
     recipes = [
-        mesh_recipe(choy.named(key), models[key] / layout.entry, axes, view_count, seed)
+        mesh_recipe(choy.named(key), models[key] / layout.entry, axes, shots, seed)
         for key in sorted(models, key=choy.named)
         if choy.named(key) not in unlisted
     ]
