@@ -6,8 +6,8 @@ setup(
     packages=[*find_packages(include=["ssl_net*"]), "ssl_net.custom_ops"],
     package_dir={"ssl_net.custom_ops": "custom_ops"},
     package_data={
-        "ssl_net.custom_ops": ["**/*.cc", "**/*.cu", "**/*.h"],
-        "ssl_net": ["shipped/**/*"],
+        "ssl_net.custom_ops": ["**/*.cc", "**/*.cu", "**/*.cuh", "**/*.h"],
+        "ssl_net": ["shipped/NOTICE", "shipped/run.json", "shipped/start/*"],
     },
     include_package_data=False,
 )

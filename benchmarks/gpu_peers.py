@@ -1,52 +1,66 @@
 """Peers for the GPU benchmark. Each readies Eq. 1 and its gradients for clouds (B, n, 3).
 
-It returns a call that waits for the device, and gives the total and the gradients of a and of b.
+It returns a call that starts the work some number of times, waits for the device, and gives the
+total and the gradients of a and of b.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import numpy as np
 
 from ssl_net.compilers import SOURCES
 
-Work = Callable[[], tuple[Any, Any, Any]]
+Work = Callable[[int], Any]
 
 _THREADS = 256
 
 
-def _total(a: Any, b: Any, least: Callable) -> Any:
+def _total(a: Any, b: Any, take: Callable) -> Any:
+    """With a search and then a gather, so that the gradient never passes through the matrix."""
     squared = ((a[:, :, None] - b[:, None]) ** 2).sum(-1)
-    return least(squared, 1).sum() + least(squared, 2).sum()
+    in_b, in_a = squared.argmin(2)[..., None], squared.argmin(1)[..., None]
+    return ((a - take(b, in_b, 1)) ** 2).sum() + ((b - take(a, in_a, 1)) ** 2).sum()
+
+
+def repeated(once: Callable[[], Any], wait: Callable[[Any], Any]) -> Work:
+    """Several starts to one wait, so that the device and not Python sets the time."""
+
+    def work(count: int) -> Any:
+        for _ in range(count):
+            answer = once()
+        wait(answer)
+        return answer
+
+    return work
+
+
+def in_jax(function: Callable, *clouds: np.ndarray, device: Any = None) -> Work:
+    """Of a compiled function."""
+    placed = jax.device_put(clouds, device)
+    return repeated(lambda: function(*placed), jax.block_until_ready)
 
 
 def jax_jit(a: np.ndarray, b: np.ndarray) -> Work:
-    import jax
-
-    both = jax.jit(jax.value_and_grad(lambda a, b: _total(a, b, jax.numpy.min), argnums=(0, 1)))
-    clouds = jax.device_put((a, b))
-
-    def work() -> tuple[Any, Any, Any]:
-        total, gradients = jax.block_until_ready(both(*clouds))
+    def both(a: jax.Array, b: jax.Array) -> tuple[jax.Array, ...]:
+        total, gradients = jax.value_and_grad(_total, (0, 1))(a, b, jax.numpy.take_along_axis)
         return total, *gradients
 
-    return work
+    return in_jax(jax.jit(both), a, b)
 
 
 def torch_compile(a: np.ndarray, b: np.ndarray) -> Work:
     import torch
 
-    # `min` keeps its indices for the gradient, where `amin` would keep the whole matrix.
-    compiled = torch.compile(lambda a, b: _total(a, b, lambda x, axis: x.min(axis).values))
+    compiled = torch.compile(lambda a, b: _total(a, b, torch.take_along_dim))
     clouds = [torch.tensor(cloud, device="cuda", requires_grad=True) for cloud in (a, b)]
 
-    def work() -> tuple[Any, Any, Any]:
+    def once() -> tuple[Any, ...]:
         total = compiled(*clouds)
-        gradients = torch.autograd.grad(total, clouds)
-        torch.cuda.synchronize()
-        return total.detach(), *gradients
+        return total.detach(), *torch.autograd.grad(total, clouds)
 
-    return work
+    return repeated(once, lambda _: torch.cuda.synchronize())
 
 
 def plain_kernel(a: np.ndarray, b: np.ndarray) -> Work:
@@ -59,17 +73,15 @@ def plain_kernel(a: np.ndarray, b: np.ndarray) -> Work:
     clouds = [cupy.asarray(np.ascontiguousarray(cloud)) for cloud in (a, b)]
     distances, partners = cupy.empty((2, batch, n), "float32"), cupy.empty((batch, n), "int32")
 
-    def work() -> tuple[Any, Any, Any]:
+    def once() -> tuple[Any, ...]:
         gradients = cupy.zeros((2, *a.shape), "float32")
         for own, other in ((0, 1), (1, 0)):
             pair = (clouds[own], clouds[other], *sizes)
             nearest(*launch, (*pair, distances[own], partners))
             add_gradient(*launch, (*pair, partners, gradients[own], gradients[other]))
-        total = distances.sum()
-        cupy.cuda.Device().synchronize()
-        return total, gradients[0], gradients[1]
+        return distances.sum(), gradients[0], gradients[1]
 
-    return work
+    return repeated(once, lambda _: cupy.cuda.Device().synchronize())
 
 
 PEERS = {"jax.jit": jax_jit, "torch.compile": torch_compile, "plain": plain_kernel}

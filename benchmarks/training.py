@@ -36,6 +36,7 @@ from ssl_net.training.team import Setup, Team
 
 DATA = flags.DEFINE_string("data", None, "A data set.", required=True)
 PRESETS = flags.DEFINE_list("presets", "small,paper", "Which to time.")
+flags.register_validator(PRESETS, lambda names: "plus" not in names, "plus has no plain twin")
 PRECISION = flags.DEFINE_string("precision", None, "Of our convolutions. (default: by device)")
 SECONDS = flags.DEFINE_float("seconds", 5, "For each timing, after two steps of warm-up.")
 

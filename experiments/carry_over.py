@@ -31,6 +31,7 @@ from ssl_net.files.pictures import encode_png
 from ssl_net.files.tables import format_rows
 from ssl_net.geometry import camera
 from ssl_net.geometry.frames import Axes
+from ssl_net.runs.run_folder import require_run
 
 _HEIGHTS = (0, 15, 30, 50)  # In degrees.
 _LENS, _DISTANCE = 50 / 36, 1.75
@@ -58,10 +59,12 @@ def stage(path: Path, name: tuple[str, str], stem: Path) -> None:
         ours = renderer.render(eye[:3, :3], translation, studio(rng), _LENS * camera.VIEW_SIZE)
         Path(f"{stem}-{number}.ours.png").write_bytes(encode_png(ours))
         views.append({"camera": eye.tolist(), "sun": sun.tolist(), "lens": _LENS})
-    linear = np.pad(mesh.colours**2.2, [(0, 0), (0, 1)], constant_values=1)
+    # Faces that lie on one another would shade each other black.
+    _, kept = np.unique(mesh.vertices[mesh.faces].sum(axis=1).round(5), axis=0, return_index=True)
+    linear = np.pad(mesh.colours[kept] ** 2.2, [(0, 0), (0, 1)], constant_values=1)
     job = {
         "vertices": mesh.vertices.tolist(),
-        "faces": mesh.faces.tolist(),
+        "faces": mesh.faces[kept].tolist(),
         "corner_colours": linear.repeat(3, axis=0).ravel().tolist(),
         "views": views,
     }
@@ -87,6 +90,7 @@ def render(meshes: Path, names: list[tuple[str, str]], stems: list[Path]) -> Non
 def run(values: flags.FlagValues) -> None:
     if not (values.meshes and values.data):
         raise UserError("give --meshes and --data")
+    require_run(trained_run.named_run_dir(values))
     with Store(Path(values.data).expanduser()) as store:
         models = store.models_in("val")
         out = Path(values.out).expanduser() / store.fingerprint

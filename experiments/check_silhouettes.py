@@ -30,6 +30,7 @@ def run(values: flags.FlagValues) -> None:
         from ssl_net.training.diagnostics import gradient_norms
 
         chain.require_trained("pose_layer", "posed_encoder")
+        store.require_one_lens()
         (batch,) = plain_batches(store, spread_views(store, values.split, 32), 32)
         findings = {
             "study": "silhouettes",

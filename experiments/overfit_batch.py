@@ -34,14 +34,15 @@ def run(values: flags.FlagValues) -> None:
     from ssl_net.data.batches import plain_batches
     from ssl_net.data.order import spread_views
     from ssl_net.data.store import Store
-    from ssl_net.networks.model import SSLNet
+    from ssl_net.networks.factory import build_model
     from ssl_net.training.device import choose_precision, describe_device
     from ssl_net.training.diagnostics import overfit
 
     with Store(Path(values.data)) as store:
         print(f"Data:   {store.describe()}\nDevice: {describe_device()}")
         (batch,) = plain_batches(store, spread_views(store, "train", 4), 4)
-    model = SSLNet(preset.architecture, precision=choose_precision())
+    model = build_model(preset.architecture, precision=choose_precision())
+    model.load_pretrained()
     first_weights = {network.name: network.get_weights() for network in model.layers}
     stuck = []
     for phase in preset.phases:

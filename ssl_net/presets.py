@@ -183,7 +183,7 @@ PRESETS = {preset.name: preset for preset in (PAPER, SMALL, QUICK, PLUS)}
 
 def default_name(is_shapenet: bool, has_photo_cameras: bool = False) -> str:
     """The preset for a data set, unless another is asked for."""
-    if has_photo_cameras:  # The paper's silhouette branch knows only one lens.
+    if has_photo_cameras:
         return PLUS.name
     return PAPER.name if is_shapenet else SMALL.name
 

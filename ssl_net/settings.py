@@ -101,6 +101,8 @@ class Phase:
             raise UserError(f"{self.name}.labelled_share must be above 0 and at most 1")
         if not 1 <= self.lanes <= self.batch_size:
             raise UserError(f"{self.name}.lanes must be from 1 to its batch_size")
+        if self.emd_weight and not self.objective.startswith("pose_and_"):
+            raise UserError(f"{self.name} has no EMD term; only the plus model's phases do")
         if self.bare_pictures and self.objective != "joint":
             raise UserError(f"{self.name} cannot learn from bare_pictures; only Eq. 8 does")
         if self.bare_pictures >= self.batch_size:

@@ -121,14 +121,14 @@ def test_pretrained_weights_compute_what_they_did_in_pytorchs_layout(monkeypatch
         for part in ("weight", "bias", "running_mean", "running_var"):
             weights[f"{norm}.{part}"] = rng.uniform(0.5, 1.5, shape[0])
     safetensors.numpy.save_file(weights, "weights")
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_: "weights")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **__: "weights")
     resnet.load_pretrained()
     pictures = rng.random((1, 32, 32, 3), np.float32)
     assert_allclose(resnet(pictures)[-1], plain_resnet(pictures, weights), rtol=1e-3, atol=1e-3)
 
 
 def test_a_failed_download_is_explained(data, monkeypatch):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise huggingface_hub.errors.LocalEntryNotFoundError("no connection")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
@@ -163,13 +163,19 @@ def test_every_network_learns_and_the_prediction_is_in_the_projects_frame(batch)
 
 def test_lanes_and_xla_take_the_same_step(batch):
     def gradients(xla, lanes):
-        phase = dataclasses.replace(SCRATCH.phases[-1], lanes=lanes, muon=False, emd_weight=0)
+        # Where a rough matching ties, rounding would pick other partners.
+        phase = dataclasses.replace(SCRATCH.phases[-1], lanes=lanes, emd_weight=1e-4)
         learner = Learner(build_model(SCRATCH.architecture), phase, 1, xla)
         learner.step(batch)
         return np.concatenate([np.ravel(average) for average in learner.optimizer._momentums])
 
     plain, other = gradients(False, 1), gradients(True, 2)
     assert np.linalg.norm(plain - other) < 3e-2 * np.linalg.norm(plain)
+
+
+def test_the_papers_silhouette_branch_refuses_many_lenses():
+    with prepared("--procedural=3", "--views=1", "--cameras=photo"):
+        assert "knows one lens" in refusal("train", "--data=x.h5", "--preset=quick")
 
 
 def test_it_goes_through_the_stages_and_packs_to_the_same_weights(data):
@@ -194,6 +200,7 @@ def test_it_goes_through_the_stages_and_packs_to_the_same_weights(data):
         ("--preset=small+blind", "no variant 'blind' of small"),
         ("--preset=plus --image_encoder=a:B", "does not go with"),
         ("--preset=plus --set=joint.lanes=0", "lanes must be from 1"),
+        ("--preset=quick --set=joint.emd_weight=1", "has no EMD term"),
         ("--preset=plus+fine_tune --stage=1", "has no stage 1"),
     ],
 )

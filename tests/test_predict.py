@@ -40,7 +40,7 @@ def pictures(store):
 @pytest.fixture
 def command(trained, predictor, monkeypatch):
     """`ssl-net predict`, without loading the weights again."""
-    monkeypatch.setattr(predictor_module, "Predictor", lambda _: predictor)
+    monkeypatch.setattr(predictor_module, "Predictor", lambda *_, **__: predictor)
     return ("predict", f"--run_dir={trained}")
 
 

@@ -22,6 +22,8 @@ from ssl_net.runs.run_folder import SHIPPED, require_run
 if TYPE_CHECKING:
     from ssl_net.inference.predictor import Predictor
 
+_MOST_UNCOMPILED = 64
+
 
 def define(values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, flag_values=values)
@@ -68,7 +70,7 @@ def run(values: flags.FlagValues, *images: str) -> None:
         start_tensorflow()
         from ssl_net.inference.predictor import Predictor
 
-        loaded = Predictor(run_dir)
+        loaded = Predictor(run_dir, compiled=len(tasks) > _MOST_UNCOMPILED)
         print(f"Weights: {loaded.description}")
         return loaded
 

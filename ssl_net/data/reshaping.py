@@ -5,7 +5,7 @@ import numpy as np
 from ssl_net.geometry.frames import bounding_box
 from ssl_net.geometry.mesh import Mesh
 
-# A footprint whose sides differ by less than this share may be round, and must then stay round.
+# A footprint whose sides differ by less than this share may be round, and is not warped.
 _SQUARE = 0.04
 
 

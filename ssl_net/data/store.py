@@ -202,6 +202,14 @@ class Store:
         """Whether the lens differs from view to view."""
         return bool(np.ptp(self._views["focal_length"]))
 
+    def require_one_lens(self) -> None:
+        """The paper's learned renderer is told the pose, and nothing of the lens."""
+        if self.has_photo_cameras:
+            raise UserError(
+                f"the paper's silhouette branch knows one lens, and {self.path} has many; "
+                "use the plus preset, or prepare the data without --cameras=photo"
+            )
+
     def describe(self) -> str:
         """The line that heads results from this data."""
         origin = _ORIGINS.get(self.source, f"from {self.source}")

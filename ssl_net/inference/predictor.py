@@ -1,7 +1,10 @@
 """Trained weights, ready for photographs. It calls no compiled op."""
 
+import collections
+import itertools
 import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,21 +22,24 @@ from ssl_net.networks.base import Prediction
 from ssl_net.runs.chain import load_trained
 from ssl_net.runs.run_folder import require_run
 
-BATCH_SIZE = 32
+BATCH_SIZE = 16
 
 
 class Predictor:
     """What `ssl_net.load` returns."""
 
-    def __init__(self, run_dir: Path) -> None:
+    def __init__(self, run_dir: Path, compiled: bool = True) -> None:
+        """Compiling takes a second, and repays it only over many pictures."""
         chain = load_trained(run_dir, require_run(run_dir), seeded=False)
         self.model, self.description = chain.model, chain.describe()
         self.has_pose = chain.has_trained("pose_layer")
         self._has_renderer = chain.has_trained("posed_encoder")
-        cutout = tf.TensorSpec([None, None, 4], tf.uint8)
-        pictures = tf.TensorSpec([None, INPUT_SIZE, INPUT_SIZE, 4], tf.float32)
-        self._frame = tf.function(frame, input_signature=[cutout], autograph=False)
-        self._outputs = tf.function(self.outputs, input_signature=[pictures], autograph=False)
+        self._frame, self._outputs = frame, self.outputs
+        if compiled:
+            cutout = tf.TensorSpec([None, None, 4], tf.uint8)
+            pictures = tf.TensorSpec([None, INPUT_SIZE, INPUT_SIZE, 4], tf.float32)
+            self._frame = tf.function(frame, input_signature=[cutout], autograph=False)
+            self._outputs = tf.function(self.outputs, input_signature=[pictures], autograph=False)
 
     def predict(
         self,
@@ -64,13 +70,23 @@ class Predictor:
 
     def reconstruct(self, cutouts: Iterable[Cutout]) -> Reconstruction:
         """Of objects that have been found."""
-        framed = [(self._frame(cutout.picture).numpy(), cutout.box) for cutout in cutouts]
-        pictures, boxes = (np.array(column) for column in zip(*framed, strict=True))
-        starts = range(0, len(pictures), BATCH_SIZE)
-        parts = [self._outputs(pictures[start : start + BATCH_SIZE]) for start in starts]
+        remaining = iter(cutouts)
+        parts, running = [], collections.deque[Future]()
+        # With two batches under way, no core idles while pictures are found and framed.
+        with ThreadPoolExecutor(2) as pool:
+            while batch := list(itertools.islice(remaining, BATCH_SIZE)):
+                running.append(pool.submit(self._reconstruct, batch))
+                if len(running) > 2:
+                    parts.append(running.popleft().result())
+        parts += [future.result() for future in running]
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         pose = found.get("rotations"), found.get("translations")
-        return Reconstruction(found["points"], *pose, pictures, boxes)
+        return Reconstruction(found["points"], *pose, found["pictures"], found["boxes"])
+
+    def _reconstruct(self, cutouts: Sequence[Cutout]) -> dict[str, np.ndarray]:
+        pictures = np.stack([self._frame(cutout.picture).numpy() for cutout in cutouts])
+        found = {name: part.numpy() for name, part in self._outputs(tf.constant(pictures)).items()}
+        return {**found, "pictures": pictures, "boxes": np.array([c.box for c in cutouts])}
 
     def outputs(self, pictures: tf.Tensor) -> dict[str, tf.Tensor]:
         """The points and any pose, by name, for framed RGBA pictures (B, 128, 128, 4)."""

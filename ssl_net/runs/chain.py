@@ -120,8 +120,9 @@ def load_trained(
     """
     if run.is_packed and stage not in (None, STAGES[-1]):
         raise UserError(f"{run_dir} holds only the weights after stage {STAGES[-1]}")
-    if run.start and stage and stage < run.start.stage:
-        raise UserError(f"{run_dir} is fine-tuned from stage {run.start.stage} on")
+    first = min(run.phases.values(), default=1)
+    if run.start and stage and stage < first:
+        raise UserError(f"{run_dir} is fine-tuned from stage {first} on")
     chain = Chain(run_dir, run, build_model(run.architecture, run.seed if seeded else None))
     for number in STAGES[:stage]:
         if not chain.load_stage(number):

@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from ssl_net.errors import UserError
+from ssl_net.presets import PLUS
 from ssl_net.runs import checkpoints, run_folder
 from ssl_net.runs.chain import load_trained
 from ssl_net.runs.run_folder import Start
@@ -22,7 +23,7 @@ def pack(run_dir: Path, out: Path) -> None:
     start = Start(weights, trained.digest, STAGES[-1])
     checkpoints.save(start.checkpoint(out), trained.model.variables_of())
     # The preset is the one that `train --init_from` takes from it.
-    preset = f"{run.preset.partition('+')[0]}+fine_tune"
+    preset = f"{PLUS.name}+fine_tune" if run.architecture == PLUS.architecture else run.preset
     packed = dataclasses.replace(
         run, preset=preset, phases={}, data="", fingerprint="", start=start
     )

@@ -104,7 +104,7 @@ def locked(run_dir: Path) -> Iterator[None]:
 
 def results_folder(run_dir: Path, name: str) -> Path:
     """Where results such as `eval` go by default. The package itself is never written to."""
-    return Path(f"{SHIPPED.name}-{name}") if run_dir == SHIPPED else run_dir / name
+    return Path(f"{SHIPPED.name}-{name}") if run_dir.resolve() == SHIPPED else run_dir / name
 
 
 def set_aside(run_dir: Path, phases: Iterable[str]) -> Path | None:

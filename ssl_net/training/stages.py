@@ -47,6 +47,8 @@ def train(job: Job, store: Store, cluster: Cluster) -> None:
     """Brings the job's stages to their end. Every worker calls it, and only the chief writes."""
     for split in ("train", "val"):
         store.models_in(split)
+    if any("posed_encoder" in phase.learns for phase in job.preset.phases):
+        store.require_one_lens()
     library.load()
     try:
         if not cluster.is_chief:

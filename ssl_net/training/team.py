@@ -58,7 +58,9 @@ class Team:
             if phase.batch_size < phase.lanes * self._cluster.replica_count:
                 raise UserError(
                     f"{phase.name}'s batch of {phase.batch_size} cannot be split over "
-                    f"{self._cluster.replica_count} devices; raise --batch_size, or use fewer"
+                    f"{self._cluster.replica_count} devices"
+                    f"{f' of {phase.lanes} lanes' * (phase.lanes > 1)}; "
+                    "raise --batch_size, or use fewer"
                 )
             self._order({"learner": vars(phase)})
             steps = TrainingOrder(self.store, phase, self._setup.seed).steps

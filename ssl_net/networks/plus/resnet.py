@@ -9,6 +9,7 @@ import tensorflow as tf
 from ssl_net.errors import UserError
 
 PRETRAINED = "timm/resnet18.a1_in1k"
+_REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 WIDTHS = (64, 128, 256)
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BATCH_NORM_EPSILON = 1e-5
@@ -108,7 +109,9 @@ class ResNet(keras.layers.Layer):
         import safetensors.numpy
 
         try:
-            path = huggingface_hub.hf_hub_download(PRETRAINED, "model.safetensors")
+            path = huggingface_hub.hf_hub_download(
+                PRETRAINED, "model.safetensors", revision=_REVISION
+            )
         except OSError as error:
             raise UserError(
                 f"cannot download the encoder {PRETRAINED} from Hugging Face; try again with a "
