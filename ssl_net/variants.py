@@ -98,7 +98,6 @@ VARIANTS = {
     "one_peak": Variant("One peak of azimuth", models=_PLUS, sizes={"azimuth_harmonics": 1}),
     "no_pretraining": Variant("No pretraining", models=_PLUS, sizes={"pretrained": False}),
     "no_emd": Variant("No EMD term", _with(emd_weight=0.0), _PLUS),
-    "adam": Variant("Adam in place of Muon", _with(muon=False, learning_rate=1e-3), _PLUS),
     "fine_tune": Variant("Fine-tuned", _fine_tune, _PLUS),
 }
 

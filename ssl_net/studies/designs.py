@@ -65,13 +65,12 @@ FEW_CLOUDS = Design(
 
 PLUS_PARTS = Design(
     "plus_parts",
-    ("full", "blind", "one_peak", "no_pretraining", "no_emd", "adam"),
+    ("full", "blind", "one_peak", "no_pretraining", "no_emd"),
     (
         Comparison("Features sampled at each point", "full", "blind"),
         Comparison("A peak of azimuth for each likely side", "full", "one_peak"),
         Comparison("A pretrained encoder", "full", "no_pretraining"),
         Comparison("The EMD term", "full", "no_emd"),
-        Comparison("Muon", "full", "adam"),
     ),
     preset="plus",
 )
