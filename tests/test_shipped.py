@@ -73,9 +73,9 @@ def test_the_export_gives_the_same_points(predictor, store):
     assert_same_points(exported, predictor.predict(pictures).points)
 
 
-def test_fine_tuning_starts_from_them_and_leaves_them_alone(data):
+def test_fine_tuning_starts_from_them_and_leaves_them_alone():
     before = contents(SHIPPED)
-    prepared("--procedural=6", "--views=2", "--cameras=photo").__exit__()
+    prepared("--procedural=13", "--views=2", "--cameras=photo").__exit__()
     support.ssl_net("train", "--data=x.h5", "--init_from=shipped", "--steps=2", "--batch_size=2")
     run_dir = "runs/x-plus+fine_tune"
     assert "fine-tuned from shipped" in trained_model(run_dir).describe()
@@ -83,7 +83,8 @@ def test_fine_tuning_starts_from_them_and_leaves_them_alone(data):
     assert "from stage 3 on" in refusal("evaluate", "--stage=1")
 
     support.ssl_net("evaluate", f"--run_dir={os.path.relpath(SHIPPED)}", "--data=x.h5")
-    assert json.loads(Path("shipped-eval/metrics.json").read_text())["mean"]["cd"] < 10
+    metrics = json.loads(Path("shipped-eval/metrics.json").read_text())
+    assert metrics["interval"]["cd"][0] < metrics["mean"]["cd"] < metrics["interval"]["cd"][1] < 10
     assert contents(SHIPPED) == before
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ssl_net.evaluation import bootstrap
 from ssl_net.evaluation.protocol import FSCORE_THRESHOLD, Case, category_mean
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.files.tables import Table, as_text, write_csv
@@ -32,10 +33,20 @@ def summarize(scores: Scores, floor: Scores) -> dict[str, Any]:
         pose = {"median": medians(slice(None)), "categories": by_category}
     return {
         **_means(scores),
+        "interval": _intervals(scores),
         "floor": _means(floor),
         "pose": pose,
         "counts": counts,
         "fscore_threshold": FSCORE_THRESHOLD,
+    }
+
+
+def _intervals(scores: Scores) -> dict[str, list[float]]:
+    """Of the mean CD and EMD, were the models drawn again."""
+    _, models = np.unique([case[:2] for case in scores.cases], axis=0, return_inverse=True)
+    return {
+        name: bootstrap.interval(scores.columns[name], models, scores.categories).tolist()
+        for name in ("cd", "emd")
     }
 
 
@@ -96,6 +107,8 @@ def score_table(metrics: dict[str, Any], why_no_pose: str | None, obstacle: str 
         f"CD and EMD are times 100. F is the F-score at {metrics['fscore_threshold']} of the "
         "longest side.",
         "The floor is the true surface, sampled again. The mean weighs categories equally.",
+        "95% intervals of the mean, over models: CD {cd[0]:.2f} to {cd[1]:.2f}, "
+        "EMD {emd[0]:.2f} to {emd[1]:.2f}.".format(**metrics["interval"]),
         f"There is no pose error: {why_no_pose}."
         if why_no_pose
         else "Pose errors are medians over views: degrees, and shares of the object's diagonal.",
