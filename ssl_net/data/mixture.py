@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ssl_net import seeds
-from ssl_net.data.procedural import BUILDERS, assorted
+from ssl_net.data.procedural import BUILDERS, assemble, assorted
 from ssl_net.data.procedural.assembly import Assembly
 from ssl_net.data.reshaping import reshaped
 from ssl_net.data.shapes import Shots, render_and_sample
@@ -77,7 +77,7 @@ def _generated(
 ) -> Iterator[Recipe]:
     for number in range(count):
         name = (category, f"generated-{build.__name__}-{number:05d}")
-        yield _recipe(name, functools.partial(_build, build, seed, name), number, seed)
+        yield _recipe(name, functools.partial(assemble, build, seed, *name), number, seed)
 
 
 def _recipe(name: Name, load: Callable[[], Mesh], number: int, seed: int) -> Recipe:
@@ -88,9 +88,3 @@ def _recipe(name: Name, load: Callable[[], Mesh], number: int, seed: int) -> Rec
 def _copy(path: Path, turn: int, seed: int, name: Name) -> Mesh:
     mesh = read_mesh(path)
     return reshaped(mesh, seeds.stream(seed, "reshape", *name)) if turn else mesh
-
-
-def _build(build: Callable[[Assembly], None], seed: int, name: Name) -> Mesh:
-    assembly = Assembly(seeds.stream(seed, "shape", *name))
-    build(assembly)
-    return assembly.mesh()

@@ -100,9 +100,7 @@ class Predictor:
         scene = (result.points, result.rotations, result.translations)
         if not self._has_renderer:
             places = map(places_on_object, *scene, result.pictures[..., 3])
-            return np.stack([covered_by(own, INPUT_SIZE) for own in places])[..., None].astype(
-                float
-            )
+            return np.array([covered_by(own, INPUT_SIZE) for own in places], float)[..., None]
         return self.model.recover_silhouettes(Prediction(*map(tf.constant, scene))).numpy()
 
 

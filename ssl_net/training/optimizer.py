@@ -11,7 +11,7 @@ Rate: TypeAlias = float | keras.optimizers.schedules.CosineDecay
 
 _WARM_UP_SHARE = 0.04
 _MOMENTUM, _DECAY, _NARROWEST_MATRIX = 0.95, 0.05, 32
-_NEWTON_SCHULZ = ((3.4445, -4.7750, 2.0315),) * 4
+_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.7750, 2.0315), 4
 
 
 class FusedAdam(keras.optimizers.Adam):
@@ -64,7 +64,8 @@ def _orthogonalized(matrix: tf.Tensor) -> tf.Tensor:
     """Newton-Schulz steps on a matrix whose norm is at most 1."""
     is_tall = matrix.shape[0] > matrix.shape[1]
     identity = tf.eye(min(matrix.shape), dtype=matrix.dtype)
-    for a, b, c in _NEWTON_SCHULZ:
+    a, b, c = _NEWTON_SCHULZ
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = tf.matmul(matrix, matrix, transpose_a=is_tall, transpose_b=not is_tall)
         factor = a * identity + gram @ (b * identity + c * gram)
         matrix = matrix @ factor if is_tall else factor @ matrix

@@ -5,7 +5,7 @@ import tensorflow as tf
 from ssl_net import ops
 from ssl_net.data.batches import Batch
 from ssl_net.networks.plus.crop import crop_to_object
-from ssl_net.networks.plus.model import PlusNet
+from ssl_net.networks.plus.model import PlusNet, box_corners
 from ssl_net.networks.plus.viewpoint import true_viewpoint
 from ssl_net.settings import Phase
 from ssl_net.training import losses
@@ -14,7 +14,7 @@ from ssl_net.training.outcome import Outcome
 # Beside the last cloud's chamfer distance.
 _DRAFT_WEIGHT, _BOX_WEIGHT = 0.15, 0.3
 _CAMERA_WEIGHT = 4.0  # Beside the azimuth's surprise.
-# A rough matching of a few points spreads them as well as an exact one of all.
+# A rough matching of a few points, since an exact one of all would slow every step.
 _MATCHED_POINTS, _MATCHING_TOLERANCE = 512, 0.1
 
 
@@ -42,7 +42,7 @@ def pose_and_clouds(
         "azimuth": belief.surprise(truth.azimuth),
         "camera": belief.errors(truth),
         "chamfer": chamfer(points),
-        "box": tf.reduce_mean(tf.abs(_box(points) - _box(clouds)), axis=1),
+        "box": tf.reduce_mean(tf.abs(box_corners(points) - box_corners(clouds)), axis=[1, 2]),
     }
     loss = terms["chamfer"] + _BOX_WEIGHT * terms["box"] + _DRAFT_WEIGHT * sum(map(chamfer, drafts))
     loss += phase.pose_weight * (terms["azimuth"] + _CAMERA_WEIGHT * terms["camera"])
@@ -52,11 +52,6 @@ def pose_and_clouds(
             clouds[:, : matched.shape[1]], matched, tolerance=_MATCHING_TOLERANCE
         )
         loss += phase.emd_weight * terms["emd"]
+    # Validation scores whole clouds, so the coarse one is repeated.
     points = tf.tile(points, [1, batch.clouds.shape[1] // points.shape[1], 1])
     return Outcome(loss, terms, points, pose=(viewpoint.rotations(), viewpoint.translations()))
-
-
-def _box(clouds: tf.Tensor) -> tf.Tensor:
-    """(B, 6) of clouds (B, n, 3)."""
-    columns = tf.transpose(clouds, [0, 2, 1])
-    return tf.concat([tf.reduce_min(columns, axis=2), tf.reduce_max(columns, axis=2)], axis=1)

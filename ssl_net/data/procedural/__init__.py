@@ -1,6 +1,7 @@
 """Generated shapes in the paper's 13 categories, so that everything runs with no download."""
 
 import functools
+from collections.abc import Callable
 
 from ssl_net import seeds
 from ssl_net.data.procedural import devices, furniture, vehicles
@@ -49,6 +50,11 @@ def generated_source(count: int, shots: Shots, seed: int) -> Source:
 
 def generate(category: str, number: int, seed: int) -> Mesh:
     """One shape, with +y up and its front to +x."""
-    assembly = Assembly(seeds.stream(seed, "shape", category, number))
-    BUILDERS[category](assembly)
+    return assemble(BUILDERS[category], seed, category, number)
+
+
+def assemble(build: Callable[[Assembly], None], seed: int, *name: str | int) -> Mesh:
+    """What a builder makes with the random choices of that seed and name."""
+    assembly = Assembly(seeds.stream(seed, "shape", *name))
+    build(assembly)
     return assembly.mesh()

@@ -38,7 +38,7 @@ def look_up(features: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
 
     Returns:
         The nearest cell's features (n, B, 48), and the place's offset (B, 2, n) from that cell's
-        middle. That tells as much as interpolation would, from a quarter of the reading.
+        middle. Interpolation would read four cells for each place.
     """
     places = (places + 1) * (CELLS / 2)
     cells = tf.clip_by_value(tf.floor(places), 0, CELLS - 1)
@@ -50,7 +50,7 @@ def look_up(features: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
 
 
 def _doubled(maps: tf.Tensor) -> tf.Tensor:
-    """(B, 2 S, 2 S, C) from (B, S, S, 4 C). `depth_to_space` does it, but slowly on a CPU."""
+    """(B, 2 S, 2 S, C) from (B, S, S, 4 C): each cell becomes 2 x 2."""
     side, channels = maps.shape[1], maps.shape[3] // 4
     rows = tf.transpose(tf.reshape(maps, [-1, side, 2, 2 * channels]), [0, 2, 1, 3])
     return tf.reshape(rows, [-1, 2 * side, 2 * side, channels])

@@ -11,6 +11,12 @@ from ssl_net.networks.plus.viewpoint import Viewpoint, ViewpointLayer
 from ssl_net.settings import Architecture
 
 
+def box_corners(clouds: tf.Tensor) -> tf.Tensor:
+    """The lowest and the highest corner (B, 2, 3) of the boxes around clouds (B, n, 3)."""
+    columns = tf.transpose(clouds, [0, 2, 1])
+    return tf.stack([tf.reduce_min(columns, axis=2), tf.reduce_max(columns, axis=2)], axis=1)
+
+
 class PlusNet(Reconstructor):
     """Estimates the camera, drafts a coarse cloud, and refines it against the picture.
 
@@ -39,7 +45,7 @@ class PlusNet(Reconstructor):
         encoding = self.image_encoder(crop_to_object(pictures).pictures)
         viewpoint = self.pose_layer(encoding.code).viewpoint()
         points = self.drafts(encoding, viewpoint)[-1]
-        low, high = (end(points, axis=1, keepdims=True) for end in (tf.reduce_min, tf.reduce_max))
+        low, high = tf.split(box_corners(points), 2, axis=1)
         points = (points - (low + high) / 2) / tf.norm(high - low, axis=2, keepdims=True)
         return Prediction(points, viewpoint.rotations(), viewpoint.translations())
 
