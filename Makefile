@@ -1,6 +1,7 @@
 # make                        the demo: set-up, generated data, three stages, evaluation
 # make stage1 stage2 stage3   [DATA=x.h5] [RUN=dir] [PRESET=name] [FLAGS=...]
 # make bench                  [MESHES=dir] [FLAGS=...]: the ops beside their peers
+# make gpu-check              tests and times the GPU, and writes gpu-check.md
 # make shipped                [SHAPES=dir]: remakes the weights in the package
 # make test, make lint, make tensorboard
 
@@ -26,7 +27,7 @@ PRESET ?= quick
 data := $(DEMO_DATA)
 endif
 
-.PHONY: demo setup ops stage1 stage2 stage3 shipped bench test lint tensorboard
+.PHONY: demo setup ops stage1 stage2 stage3 shipped bench gpu-check test lint tensorboard
 .NOTPARALLEL:
 
 demo: ops stage1 stage2 stage3
@@ -61,6 +62,9 @@ shipped: ops
 bench: ops
 	@$(python) -m pip install --quiet --editable '.[bench]'
 	@$(python) benchmarks/cpu_ops.py $(call flag,meshes,$(MESHES)) $(FLAGS)
+
+gpu-check: ops
+	@$(python) benchmarks/gpu_check.py
 
 test: ops
 	$(python) -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal

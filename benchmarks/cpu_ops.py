@@ -70,6 +70,10 @@ def time_chamfer(surfaces: Surfaces) -> None:
         pairs = surfaces.pairs(count, n)
         compare(f"chamfer, {count} x {n}; pykdtree", pairs, ops.chamfer_distance, peer, 1e-5)
 
+    # What TensorFlow charges for any eager op on two arrays.
+    _, seconds = timed(lambda: tf.add(*pairs["close"]), 0.5)
+    print(f"{'  tf.add of the same arrays':<56}{1e3 * seconds:10.3f} ms")
+
     def looped(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
         # Each turn waits for the one before, so that none can be skipped or run beside it.
         def turn(last: tf.Tensor) -> list[tf.Tensor]:

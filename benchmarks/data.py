@@ -1,27 +1,23 @@
-"""Times `ssl-net prepare` and shuffled reading, in about four minutes and 2 GB of TMPDIR.
+"""Times `ssl-net prepare` in about four minutes and 2 GB of TMPDIR.
 
-    python benchmarks/data.py MESHES [meshes] [renderings] [reading]
+    python benchmarks/data.py MESHES [meshes] [renderings]
 
 MESHES is a folder of `<category>/<id>.ply`. Preparation is timed as the whole command. The
 renderings are those meshes' views, in 3D-R2N2's and 3D-LMNet's layouts, and made noisy until they
 are as large as the real files. Past the number of meshes, models are hard links to earlier ones.
 """
 
-import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from ssl_net import presets
-from ssl_net.commands.runner import start_tensorflow
 from ssl_net.data.store import Store
 from ssl_net.geometry import camera
 
@@ -100,26 +96,6 @@ def time_renderings(data: Path, folder: Path, out: Path) -> None:
     print(f"  ShapeNet, projected: {minutes:.1f} min, {size:.1f} GB (views of {view:.1f} KB)")
 
 
-def views_a_second(data: Path, preset: str, cores: list[int]) -> float:
-    """Whole training batches of the joint phase. It needs a process of its own."""
-    os.sched_setaffinity(0, cores)
-    start_tensorflow()
-    from ssl_net.data.batches import training_batches
-
-    phase = presets.adjusted(presets.PRESETS[preset], {"steps": 620}).phases[-1]
-    with Store(data) as store:
-        times = [time.perf_counter() for _ in training_batches(store, phase, 0, 0, True)]
-    return 600 * phase.batch_size / (times[-1] - times[-601])
-
-
-def time_reading(data: Path) -> None:
-    for preset in ("paper", "small"):
-        for count in sorted({1, len(CORES)}):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                rate = pool.submit(views_a_second, data, preset, CORES[-count:]).result()
-            print(f"reading {data.name} for {preset}, {count} cores: {rate:,.0f} views/s")
-
-
 def main(meshes: Path, parts: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, renderings = Path(scratch, "meshes.h5"), Path(scratch, "renderings.h5")
@@ -129,9 +105,7 @@ def main(meshes: Path, parts: list[str]) -> None:
             time_meshes(meshes, data, seconds)
         if "renderings" in parts:
             time_renderings(data, Path(scratch, "download"), renderings)
-        if "reading" in parts:
-            time_reading(renderings if renderings.exists() else data)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["meshes", "renderings", "reading"])
+    main(Path(sys.argv[1]), sys.argv[2:] or ["meshes", "renderings"])

@@ -1,103 +1,138 @@
-"""Times the CUDA kernels beside their peers, through `jax.ffi`, and checks that the answers agree.
+"""Times the CUDA kernels under XLA beside their peers, and checks that the answers agree.
 
-HIGHWAY=DIR PYTHONPATH=. python benchmarks/gpu_ops.py [--meshes=DIR] [--peak=TFLOPS] [--pairs=x.npz]
+python benchmarks/gpu_ops.py [--meshes=DIR] [--python=PATH]
 
-It needs JAX, and PyTorch and CuPy for their peers. `jax_harness.py` explains HIGHWAY. Where this
-package is not installed, give --pairs that a machine with it has saved.
+The peers need JAX, PyTorch and CuPy. One that is missing is named and left out.
 """
 
-import os
+import functools
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-import jax
-import jax_harness
 import numpy as np
 from absl import app, flags
-from gpu_peers import PEERS, Work, in_jax
+from surfaces import Surfaces
 from timing import timed
 
-from ssl_net.machine import core_count
+from ssl_net.commands.runner import start_tensorflow
 
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The peers need memory too.
+start_tensorflow()
+
+import tensorflow as tf
+
+from ssl_net import ops
+from ssl_net.files.tables import format_rows
+from ssl_net.machine import core_count
+from ssl_net.ops import library
 
 MESHES = flags.DEFINE_string("meshes", None, "A folder to sample. (default: generated shapes)")
-PAIRS = flags.DEFINE_string("pairs", None, "A .npz file of clouds to read, or else to save.")
-PEAK = flags.DEFINE_float("peak", None, "The card's float32 TFLOP/s, to state our share of.")
-NAMES = flags.DEFINE_list("peers", ",".join(PEERS), "Which to time.")
+PYTHON = flags.DEFINE_string("python", sys.executable, "The Python that has the peers.")
 
-# Three differences, three products and two sums, counted once for both directions.
-_OPERATIONS_A_PAIR = 8
-_TOLERANCE = 1e-4
-_KINDS = ("close", "unrelated", "blob")
-_STARTS = 50 if jax.default_backend() == "gpu" else 1
-
-
-@jax.jit
-def _chamfer(a: jax.Array, b: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    unpadded = (np.zeros(0, np.int32),) * 2
-    to_b, in_b, to_a, in_a = jax_harness.run("nearest_neighbors", a, b, *unpadded, squared=True)
-    ones = jax.numpy.ones_like(to_b)
-    from_a = jax_harness.run("distance_gradient", a, b, to_b, in_b, ones, squared=True)
-    from_b = jax_harness.run("distance_gradient", b, a, to_a, in_a, ones, squared=True)
-    return to_b.sum() + to_a.sum(), from_a[0] + from_b[1], from_a[1] + from_b[0]
+_EQUATION_1 = functools.partial(ops.chamfer_distance, squared=True, reduction="sum")
+_CHAMFER_PEERS = ("jax.jit", "torch.compile", "plain kernel")
+# Each has a loss, the number of pairs and of points, and peers.
+_WORK: dict[str, tuple[Callable, int, int, tuple[str, ...]]] = {
+    "chamfer, 32 x 2048": (_EQUATION_1, 32, 2048, _CHAMFER_PEERS),
+    "chamfer, 1 x 100,000": (_EQUATION_1, 1, 100_000, _CHAMFER_PEERS),
+    "approximate matching, 32 x 2048": (
+        ops.approx_match_cost,
+        32,
+        2048,
+        ("formulas under jax.jit",),
+    ),
+}
+_MATCHINGS = ((32, 2048), (256, 1024))
+_CHAINED, _STARTS = 10, 4
 
 
-@jax.jit
-def _emd(a: jax.Array, b: jax.Array) -> jax.Array:
-    return jax_harness.run("match", a, b, tolerance=_TOLERANCE)[0].mean(axis=1)
+def ours(loss: Callable, pairs: np.ndarray) -> list[tuple[float, float, float]]:
+    """Returns what `gpu_peers.py` prints, for clouds (kinds, 2, B, n, 3)."""
+
+    # A chain of tiny descents, so that the device and not Python sets the time.
+    @tf.function(jit_compile=True, autograph=False)
+    def descend(*clouds: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        for _ in range(_CHAINED):
+            with tf.GradientTape() as tape:
+                tape.watch(clouds)
+                total = tf.reduce_sum(loss(*clouds))
+            slopes = tape.gradient(total, clouds)
+            clouds = tuple(c - 1e-30 * slope for c, slope in zip(clouds, slopes, strict=True))
+        return total, tf.norm(slopes[0]) + 0 * tf.norm(slopes[1])
+
+    def measure(a: tf.Tensor, b: tf.Tensor) -> tuple[float, float, float]:
+        def work() -> list[float]:
+            return list(map(float, [descend(a, b) for _ in range(_STARTS)][-1]))
+
+        (total, norm), seconds = timed(work, 0.3)
+        return seconds / _CHAINED / _STARTS, total, norm
+
+    return [measure(tf.identity(a), tf.identity(b)) for a, b in pairs]
 
 
-def _warm(work: Work, starts: int = 1) -> tuple[Any, float]:
-    work(1)
-    answer, seconds = timed(lambda: work(starts))
-    return answer, seconds / starts
+def theirs(peer: str, pairs: Path) -> list[list[float]] | str:
+    """Returns a peer's results, or why there are none."""
+    command = [PYTHON.value, str(Path(__file__).with_name("gpu_peers.py")), peer, str(pairs)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        return (result.stderr.strip() or "it crashed").splitlines()[-1][:100]
+    return list(map(json.loads, result.stdout.splitlines()))
 
 
-def _pairs() -> dict[str, np.ndarray]:
-    """For each op: (kinds, 2, B, n, 3)."""
-    if PAIRS.value and Path(PAIRS.value).exists():
-        return dict(np.load(PAIRS.value))
-    from surfaces import Surfaces
+def time_losses(surfaces: Surfaces, folder: Path) -> None:
+    print("Forward and backward. A peer's ratio is its time over ours.\n")
+    pairs, jobs = {}, {}
+    with ThreadPoolExecutor(core_count()) as pool:
+        for number, (work, (_, count, n, peers)) in enumerate(_WORK.items()):
+            by_kind = surfaces.pairs(count, n)
+            pairs[work] = np.array(list(by_kind.values()), np.float32)
+            np.save(path := folder / f"{number}.npy", pairs[work])
+            jobs[work] = {peer: pool.submit(theirs, peer, path) for peer in peers}
 
-    surfaces = Surfaces(Path(MESHES.value) if MESHES.value else None)
-    drawn = {"chamfer": surfaces.pairs(32, 2048), "emd": surfaces.pairs(256, 1024)}
-    pairs: Any = {op: np.array([by_kind[kind] for kind in _KINDS]) for op, by_kind in drawn.items()}
-    if PAIRS.value:
-        np.savez(PAIRS.value, **pairs)
-    return pairs
-
-
-def time_chamfer(pairs: np.ndarray) -> None:
-    print("Chamfer, forward and backward, 32 x 2048 points")
-    for kind, (a, b) in zip(_KINDS, pairs, strict=True):
-        ours, seconds = _warm(in_jax(_chamfer, a, b), _STARTS)
-        rate = _OPERATIONS_A_PAIR * len(a) * a.shape[1] ** 2 / seconds / 1e12
-        share = f", {rate / PEAK.value:.0%} of the peak" if PEAK.value else ""
-        print(f"{kind:<10}{'ours':<15}{1e3 * seconds:9.3f} ms  {rate:.2f} TFLOP/s{share}")
-        for name in NAMES.value:
-            theirs, their_seconds = _warm(PEERS[name](a, b), _STARTS)
-            # Rounding may give a few points other partners, so gradients agree only as a whole.
-            for own, other, share_off in zip(ours, theirs, (1e-4, 2e-2, 2e-2), strict=True):
-                error = np.linalg.norm(np.ravel(own - np.array(other.tolist())))
-                assert error <= share_off * np.linalg.norm(np.ravel(own)), f"{name} disagrees"
-            print(f"{'':<10}{name:<15}{1e3 * their_seconds:9.3f} ms{their_seconds / seconds:7.1f}x")
+    rows, notes = [["work", *by_kind]], []
+    for work, (loss, *_) in _WORK.items():
+        own: np.ndarray = np.array(ours(loss, pairs[work]))
+        rows.append([work, *(f"{1e3 * seconds:.3f} ms" for seconds in own[:, 0])])
+        for peer, job in jobs[work].items():
+            if isinstance(found := job.result(), str):
+                notes.append(f"{peer} did not run {work}: {found}")
+                continue
+            np.testing.assert_allclose(np.array(found)[:, 1:], own[:, 1:], 2e-2, err_msg=peer)
+            rows.append([f"  {peer}", *(f"{r:.2f}x" for r in np.array(found)[:, 0] / own[:, 0])])
+    print(format_rows(rows, has_total=False), *notes, sep="\n")
 
 
-def time_emd(pairs: np.ndarray) -> None:
-    print(f"\nEMD, 256 x 1024 points: the device, and then {core_count()} CPU cores")
-    for kind, (a, b) in zip(_KINDS, pairs, strict=True):
-        ours, seconds = _warm(in_jax(_emd, a, b))
-        expected, on_cpu = _warm(in_jax(_emd, a, b, device=jax.devices("cpu")[0]))
-        np.testing.assert_allclose(ours, expected, rtol=2 * _TOLERANCE)
-        print(f"{kind:<10}{1e3 * seconds:9.1f} ms{1e3 * on_cpu:9.1f} ms{on_cpu / seconds:7.1f}x")
+def time_matching(surfaces: Surfaces) -> None:
+    def emd(device: str, host_cores: int, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, float]:
+        library.load().use_cuda(host_cores)
+        with tf.device(device):
+            clouds = tf.identity(a), tf.identity(b)
+            return timed(lambda: ops.earth_movers_distance(*clouds).numpy(), 0.2)
+
+    rows = [["EMD", "pairs", "CUDA kernel", f"{core_count()} cores", "as called", "ratio"]]
+    for count, n in _MATCHINGS:
+        for kind, clouds in surfaces.pairs(count, n).items():
+            found, on_gpu = emd("GPU:0", 0, *clouds)
+            expected, on_cpu = emd("CPU:0", 0, *clouds)
+            _, as_called = emd("GPU:0", core_count(), *clouds)
+            np.testing.assert_allclose(found, expected, rtol=2e-4)
+            times = [f"{1e3 * seconds:.1f} ms" for seconds in (on_gpu, on_cpu, as_called)]
+            rows.append([f"{count} x {n}", kind, *times, f"{on_cpu / as_called:.2f}x"])
+    print(f"\n{format_rows(rows, has_total=False)}")
 
 
 def main(_: list[str]) -> None:
-    pairs = _pairs()
-    print(f"Device: {jax.devices()[0].device_kind}\n")
-    time_chamfer(pairs["chamfer"])
-    time_emd(pairs["emd"])
+    if not (library.own_gpus() and library.load().cuda_kernels):
+        sys.exit("there is no GPU that runs the CUDA kernels; see `ssl-net doctor`")
+    surfaces = Surfaces(Path(MESHES.value) if MESHES.value else None)
+    print(f"Data: {surfaces.description}")
+    with tempfile.TemporaryDirectory() as folder:
+        time_losses(surfaces, Path(folder))
+    time_matching(surfaces)
 
 
 if __name__ == "__main__":

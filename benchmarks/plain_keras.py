@@ -1,4 +1,4 @@
-"""The baseline for training: the same networks and losses in float32, under `model.fit`."""
+"""The baseline for training: the same networks and losses from Keras' layers, under `model.fit`."""
 
 import contextlib
 from collections.abc import Iterator
@@ -9,15 +9,15 @@ import keras
 import tensorflow as tf
 from tensorflow_graphics.nn.loss import chamfer_distance
 
-from ssl_net.data.batches import Batch
+from ssl_net.data.batches import Examples, to_batch
 from ssl_net.networks.model import SSLNet
 from ssl_net.networks.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 from ssl_net.networks.normalized_dense import NormalizedDense
 from ssl_net.networks.pointwise_dense import PointwiseDense
-from ssl_net.settings import Phase
+from ssl_net.settings import Architecture, Phase
 from ssl_net.training import losses
 from ssl_net.training.objectives import OBJECTIVES
-from ssl_net.training.optimizer import learning_rate
+from ssl_net.training.optimizers import learning_rate
 
 
 def _dense_norm_relu(
@@ -26,7 +26,17 @@ def _dense_norm_relu(
     rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
     rows = tf.nn.relu(layer.norm(layer.dense(rows), training=training))
     outputs = tf.reshape(rows, [-1, *inputs.shape[1:-1], layer.dense.units])
-    return tf.reduce_max(outputs, axis=1) if getattr(layer, "pools", False) else outputs
+    if getattr(layer, "pools", False):
+        return tf.cast(tf.reduce_max(outputs, axis=1), tf.float32)
+    return outputs
+
+
+def plain_model(sizes: Architecture, precision: str) -> SSLNet:
+    """Returns a model whose convolutions and point encoders all compute in `precision`."""
+    model = SSLNet(sizes, precision=precision)
+    for layer in (*model.point_encoder.pointwise, *model.posed_encoder.pointwise):
+        layer.dtype_policy = layer.dense.dtype_policy = layer.norm.dtype_policy = precision
+    return model
 
 
 @contextlib.contextmanager
@@ -50,19 +60,19 @@ def plain_chamfer() -> Iterator[None]:
 
 
 class PlainPhase(keras.Model):
-    """A phase as a compiled model, whose `fit` takes batches as dictionaries."""
+    """A phase as a compiled model, whose `fit` takes the same examples as our trainer."""
 
-    def __init__(self, model: SSLNet, phase: Phase, steps: int) -> None:
-        super().__init__()
+    def __init__(self, model: SSLNet, phase: Phase, steps: int, xla: bool) -> None:
+        super().__init__(autocast=False)
         self.model, self.phase = model, phase
         for network in model.layers:
             network.trainable = network.name in phase.learns
         self.built = True
-        self.compile(keras.optimizers.Adam(learning_rate(phase, steps)))
+        self.compile(keras.optimizers.Adam(learning_rate(phase, steps)), jit_compile=xla)
 
-    def call(self, batch: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+    def call(self, examples: Examples, training: bool = False) -> tf.Tensor:
         compute = OBJECTIVES[self.phase.objective].compute
-        return compute(self.model, self.phase, Batch(**batch), training).loss
+        return compute(self.model, self.phase, to_batch(examples), training).loss
 
     def compute_loss(self, x: Any, y: Any, y_pred: tf.Tensor, sample_weight: Any) -> tf.Tensor:
         penalty = self.phase.weight_decay * losses.weight_penalty(self.trainable_variables)

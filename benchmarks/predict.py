@@ -51,6 +51,9 @@ def views_of_a_chair(count: int) -> np.ndarray:
 
 
 def time_calls(run_dir: Path, views: np.ndarray) -> None:
+    import tensorflow as tf
+    from limits import share_of_product_rate
+
     predictor = ssl_net.load(run_dir)
     print(f"Weights: {predictor.description}\n")
 
@@ -59,9 +62,11 @@ def time_calls(run_dir: Path, views: np.ndarray) -> None:
         repeats = max(3, 100 // count)
         ours = milliseconds(lambda: predictor.predict(views[:count]), repeats)
         keras = milliseconds(lambda: predictor.model.predict(framed, verbose=0), repeats)
-        return [str(count), f"{ours:.1f} ms", f"{keras:.1f} ms", f"{keras / ours:.2f}x"]
+        graph = tf.function(predictor.outputs).get_concrete_function(framed).graph
+        limit = share_of_product_rate(graph, ours / 1000)
+        return [str(count), f"{ours:.1f} ms", f"{keras:.1f} ms", f"{keras / ours:.2f}x", limit]
 
-    header = ["pictures", "ours", "model.predict", "ratio"]
+    header = ["pictures", "ours", "model.predict", "ratio", "our arithmetic"]
     print(format_rows([header, *map(row, _BATCHES)], has_total=False))
 
 

@@ -55,3 +55,11 @@ def trained_model(run_dir="run"):
     from ssl_net.runs.run_folder import require_run
 
     return load_trained(Path(run_dir), require_run(Path(run_dir)))
+
+
+def training_batches(store, phase, seed=0, first_step=0):
+    """The phase's batches with pictures, up to its last step."""
+    from ssl_net.data.batches import to_batch, training_examples
+
+    examples = training_examples(store, phase, seed, first_step, has_pictures=True)
+    return map(to_batch, examples.take(phase.steps - first_step))

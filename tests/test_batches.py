@@ -9,12 +9,14 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
+from support import training_batches
 
 from ssl_net.data import augmentation
-from ssl_net.data.batches import plain_batches, training_batches
+from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import TrainingOrder, spread_views
+from ssl_net.errors import UserError
 from ssl_net.geometry import camera
-from ssl_net.geometry.silhouettes import iou, project_silhouettes
+from ssl_net.geometry.silhouettes import covered_by, iou, project_silhouettes
 from ssl_net.presets import PAPER, SMALL
 
 AUGMENTED = dataclasses.replace(SMALL.phases[-1], steps=4, batch_size=16)
@@ -39,17 +41,42 @@ def test_changed_views_match_tensorflows_own_resampling():
 
 
 def test_a_batch_depends_on_the_seed_and_its_step_alone(store):
-    from_start = list(training_batches(store, AUGMENTED, 0, 0, True))
-    resumed = list(training_batches(store, AUGMENTED, 0, 2, True))
+    from_start = list(training_batches(store, AUGMENTED))
+    resumed = list(training_batches(store, AUGMENTED, first_step=2))
     tf.nest.map_structure(assert_array_equal, from_start[2:], resumed)
-    reseeded = next(iter(training_batches(store, AUGMENTED, 1, 0, True)))
+    reseeded = next(training_batches(store, AUGMENTED, seed=1))
     assert not np.array_equal(reseeded.views, from_start[0].views)
     assert not np.array_equal(from_start[1].views, from_start[0].views)
 
 
+def test_a_data_set_in_memory_gives_the_same_batches_and_is_decoded_once(store, monkeypatch):
+    phase = dataclasses.replace(AUGMENTED, draw="views")
+    from_disk = list(training_batches(store, phase))
+    store.keep_in_memory()
+    tf.nest.map_structure(assert_array_equal, list(training_batches(store, phase)), from_disk)
+    monkeypatch.setattr(store, "pngs", None)
+    tf.nest.map_structure(assert_array_equal, list(training_batches(store, phase)), from_disk)
+
+
+def test_a_data_set_that_is_too_large_is_not_kept(store, monkeypatch):
+    monkeypatch.setattr("ssl_net.data.store.MOST_CACHED_BYTES", 10**6)
+    store.keep_in_memory()
+    store.pictures(np.arange(3))
+    monkeypatch.setattr(store, "pngs", lambda views: [b"damaged"] * len(views))
+    with pytest.raises(UserError, match="damaged"):
+        store.pictures(np.arange(3))
+
+
+def test_gaps_are_closed_as_scipy_closes_them():
+    for places in np.random.default_rng(0).uniform(-3, 43, (20, 150, 2)):
+        hit = np.histogram2d(*places.T[::-1], bins=np.arange(41))[0] > 0
+        assert_array_equal(covered_by(places, 40), ndimage.grey_closing(hit, (5, 5)))
+
+
 @pytest.mark.parametrize("phase", [AUGMENTED, dataclasses.replace(PAPER.phases[-1], steps=2)])
 def test_pictures_clouds_and_poses_agree(store, phase):
-    for batch in training_batches(store, phase, 0, 0, True).as_numpy_iterator():
+    for batch in training_batches(store, phase):
+        batch = tf.nest.map_structure(np.asarray, batch)
         scenes = (batch.clouds, batch.rotations, batch.translations)
         assert iou(project_silhouettes(*scenes), batch.silhouettes).mean() > 0.8
         inside = []

@@ -1,6 +1,7 @@
 """Whatever stops a run, the same command ends with an unbroken run's weights and curves."""
 
 import contextlib
+import itertools
 import os
 import random
 import resource
@@ -14,8 +15,9 @@ import tensorflow as tf
 from support import TINY_SCHEDULE, contents, cut_in_half, record, refusal, ssl_net
 
 from benchmarks.kills import differences, kill_once, steps_logged, train_command
+from ssl_net.data.store import Store
 from ssl_net.runs import run_folder
-from ssl_net.training import loop, losses
+from ssl_net.training import callbacks, losses, trainer
 
 RUN, FIRST = Path("run"), "point_autoencoder"
 RETRAIN = ("train", "--run_dir=run", *TINY_SCHEDULE)
@@ -34,7 +36,9 @@ def command(data):
 @pytest.fixture(scope="module")
 def unbroken(command, tmp_path_factory):
     home = tmp_path_factory.mktemp("unbroken")
-    with contextlib.chdir(home):
+    with contextlib.chdir(home), pytest.MonkeyPatch.context() as patch:
+        # The broken runs take a step at a time, so they also show that this changes nothing.
+        patch.setattr(trainer, "SECONDS_PER_DISPATCH", 1000)
         ssl_net(*command[3:], "--run_dir=run")
     assert steps_logged(home / "run" / "logs" / FIRST)["train/loss"] == [6, 12, 18, 20, 22]
     return home / "run"
@@ -48,15 +52,16 @@ def train(command):
 @contextlib.contextmanager
 def at_step(step, act):
     """Acts once, when the step has been taken and nothing is yet logged or saved of it."""
-    after, acts = loop._Keeper.after, [act]
+    after, acts = callbacks.RequireFinite.after, [act]
 
-    def hooked(self, number, terms):
-        if number == step and acts:
+    def hooked(self, steps):
+        if step in steps.numbers and acts:
             acts.pop()()
-        after(self, number, terms)
+        after(self, steps)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop._Keeper, "after", hooked)
+        patch.setattr(trainer, "SECONDS_PER_DISPATCH", 0)
+        patch.setattr(callbacks.RequireFinite, "after", hooked)
         yield
 
 
@@ -87,7 +92,7 @@ def test_a_signal_saves_the_step_and_leaves_any_validation(train, unbroken, numb
 
 
 def test_work_is_saved_by_the_clock_between_validations(train, unbroken, monkeypatch):
-    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(callbacks, "SECONDS_BETWEEN_SAVES", 0)
     with at_step(5, crash), pytest.raises(ZeroDivisionError):
         ssl_net(*train)
     assert record(FIRST).step == 4
@@ -164,9 +169,32 @@ def test_a_bad_gradient_under_a_finite_loss_saves_nothing(train, monkeypatch, fa
     spoiled = tf.custom_gradient(lambda loss: (loss, lambda upstream: factor * upstream))
     chamfer = losses.chamfer_loss
     monkeypatch.setattr(losses, "chamfer_loss", lambda *clouds: spoiled(chamfer(*clouds)))
-    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(callbacks, "SECONDS_BETWEEN_SAVES", 0)
     assert "gradients of point_autoencoder are not finite at step 1" in refusal(*train)
     assert not list(RUN.glob("phases/*/step-*"))
+
+
+def test_a_nan_in_the_middle_of_a_dispatch_is_named_and_not_saved(train, monkeypatch):
+    chamfer, calls = losses.chamfer_loss, tf.Variable(0.0)
+
+    def spoiled(*clouds):
+        return chamfer(*clouds) + tf.where(calls.assign_add(1) == 4, np.nan, 0.0)
+
+    monkeypatch.setattr(losses, "chamfer_loss", spoiled)
+    monkeypatch.setattr(trainer, "SECONDS_PER_DISPATCH", 1000)
+    assert "not finite at step 4," in refusal(*train)
+    assert not list(RUN.glob("phases/*/step-*"))
+
+
+def test_a_view_that_is_damaged_deep_in_the_data_is_blamed_on_the_data(train, monkeypatch):
+    pngs, calls = Store.pngs, itertools.count()
+
+    def damaged(store, views):
+        return [b"not a picture"] * len(views) if len(views) and next(calls) else pngs(store, views)
+
+    monkeypatch.setattr(Store, "pngs", damaged)
+    flags = ("--set=point_autoencoder.validate_every=99", "--set=point_autoencoder.steps=1")
+    assert "copy or prepare it again" in refusal(*train, *flags)
 
 
 def test_a_second_trainer_is_refused(run):

@@ -1,18 +1,22 @@
 """Each kernel against its twin: one body for every device, with and without XLA.
 
-It needs no TensorFlow: `SSL_NET_TEST_JAX=1 python -m pytest --noconftest tests/test_kernels.py`.
+The CUDA kernels also run in an emulator, so these tests cover them on a machine without a GPU.
 """
 
 import functools
-import os
 
+import emulator
 import numpy as np
 import pytest
+import tensorflow as tf
 import twins
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from twins import clouds
+
+from ssl_net.machine import core_count
+from ssl_net.ops import library
 
 UNPADDED = (np.zeros(0, np.int32),) * 2
 PAIRS = {
@@ -30,39 +34,30 @@ PAIRS = {
 }
 
 
-def runners():
-    if os.environ.get("SSL_NET_TEST_JAX"):
-        from benchmarks import jax_harness
-
-        return {"jax": jax_harness.run}
-
-    import tensorflow as tf
-
-    from ssl_net.ops import library
-
-    def run(device, compiled, kernel, *inputs, **settings):
-        op = functools.partial(getattr(library.load().raw_ops, f"ssl_net_{kernel}"), **settings)
+def in_tensorflow(device, compiled, kernel, *inputs, **settings):
+    op = functools.partial(library.run, kernel, **settings)
+    # Or a GPU would leave some of these problems to the host.
+    library.load().use_cuda(host_cores=0)
+    try:
         with tf.device(device):
-            return (tf.function(op, jit_compile=True, autograph=False) if compiled else op)(*inputs)
-
-    devices = ["CPU", "GPU"] if tf.config.list_physical_devices("GPU") else ["CPU"]
-    return {
-        f"{device}{' XLA' * compiled}": functools.partial(run, device, compiled)
-        for device in devices
-        for compiled in (False, True)
-    }
+            found = (tf.function(op, jit_compile=True, autograph=False) if compiled else op)(
+                *inputs
+            )
+        return list(map(np.asarray, found if isinstance(found, list | tuple) else [found]))
+    finally:
+        library.load().use_cuda(core_count())
 
 
-RUNNERS = runners()
+RUNNERS = {
+    f"{device}{' XLA' * compiled}": functools.partial(in_tensorflow, device, compiled)
+    for device in (["CPU", "GPU"] if tf.config.list_physical_devices("GPU") else ["CPU"])
+    for compiled in (False, True)
+} | {f"emulated {order}": functools.partial(emulator.run, order) for order in emulator.ORDERS}
 
 
 @pytest.fixture(params=RUNNERS)
 def kernel(request):
-    def call(*arguments, **settings):
-        outputs = RUNNERS[request.param](*arguments, **settings)
-        return list(map(np.asarray, outputs if isinstance(outputs, list | tuple) else [outputs]))
-
-    return call
+    return RUNNERS[request.param]
 
 
 def hard_pairs(n, seed):
@@ -131,6 +126,21 @@ def test_gradients_add_up_every_pull_and_repeat(kernel, squared):
     assert_array_equal(kernel("distance_gradient", *inputs, squared=squared)[1], for_b)
 
 
+def test_a_pull_is_kept_beside_far_larger_ones_and_bad_ones(kernel):
+    a, b = clouds(0, 1, 1500) + 2, clouds(1, 1, 1100)
+    partners = np.random.default_rng(0).permutation(np.arange(1500, dtype=np.int32) % 1100)[None]
+    weights = np.float32(10.0 ** (partners % 61 - 30))
+    weights[partners == 700] = np.nan
+    slopes = 2 * weights[..., None] * (np.float64(a) - b[0, partners])
+    pulls = np.zeros(b.shape)
+    np.subtract.at(pulls[0], partners, slopes)
+    found = kernel(
+        "distance_gradient", a, b, np.ones_like(weights), partners, weights, squared=True
+    )
+    assert_allclose(found[0], slopes, rtol=1e-5)
+    assert_allclose(found[1], pulls, rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("n", "tolerance"),
     [(1, 1e-4), (2, 0), (3, 1e-4), (17, 0), (100, 0.1), (129, 1e-6), (301, 0), (600, 1e-4)],
@@ -157,7 +167,7 @@ def check_matching(kind, a, b, distances, partners, bound, prices, tolerance):
     assert cost - bound <= max(tolerance * cost, 1e-6 * extent), kind
 
 
-@pytest.mark.parametrize(("n", "m"), [(1, 1), (1, 20), (64, 64), (150, 101), (33, 200)])
+@pytest.mark.parametrize(("n", "m"), [(1, 1), (1, 20), (64, 64), (150, 101), (33, 600)])
 def test_approximate_matching_follows_its_formulas(kernel, n, m):
     a, b = clouds(n, 3, n), clouds(m + 1, 3, m)
     b[1] *= 0.01

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,14 +11,15 @@ import tensorflow as tf
 from support import refusal, ssl_net
 from tensorflow.python.framework import kernels
 
-from ssl_net import compilers, ops
+from ssl_net import ops
 from ssl_net.errors import UserError
-from ssl_net.ops import builder, gpu_check, library
+from ssl_net.ops import builder, gpu_check, library, nvrtc
 from ssl_net.training.device import describe_device
 
 without_gpu = pytest.mark.skipif(
     bool(tf.config.list_physical_devices("GPU")), reason="pretends to have a GPU"
 )
+with_nvrtc = pytest.mark.skipif(sys.platform != "linux", reason="NVRTC is installed on Linux")
 
 
 def operations_in(function, *arguments):
@@ -30,7 +32,6 @@ def put_on_path(monkeypatch, name, script):
     program.write_text(f"#!/bin/sh\n{script}\n")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-    return str(program)
 
 
 def test_the_loss_and_the_metric_run_the_compiled_ops():
@@ -53,22 +54,17 @@ def test_the_ops_compile_after_xla_has_already_been_used():
 
 
 def test_another_tensorflow_processor_or_source_needs_another_library(monkeypatch, tmp_path):
-    recipe = builder.current_recipe()._replace(cuda=None)
-    sources = shutil.copytree(compilers.SOURCES, tmp_path / "custom_ops")
-    paths = [builder.library_path(recipe)]
-    monkeypatch.setattr(compilers, "SOURCES", sources)
-    assert builder.library_path(recipe) == paths[0]
+    sources = shutil.copytree(builder.SOURCES, tmp_path / "custom_ops")
+    paths = [builder.library_path()]
+    monkeypatch.setattr(builder, "SOURCES", sources)
+    assert builder.library_path() == paths[0]
 
-    for changed in ("cpu/simd.h", "cuda/auction.cu"):
-        (sources / "kernels" / changed).write_text("// Changed.")
-        paths.append(builder.library_path(recipe))
+    (sources / "kernels" / "cpu" / "simd.h").write_text("// Changed.")
+    paths.append(builder.library_path())
     monkeypatch.setattr(tf, "__version__", "2.99.0")
-    paths.append(builder.library_path(recipe))
+    paths.append(builder.library_path())
     monkeypatch.setattr(builder, "cpu_features", lambda: frozenset({"other"}))
-    paths.append(builder.library_path(recipe))
-    for release, card in [(12, 86), (12, 90), (13, 90)]:
-        cuda = compilers.Cuda(put_on_path(monkeypatch, "nvcc", f"echo {release}"), (card,))
-        paths.append(builder.library_path(recipe._replace(cuda=cuda)))
+    paths.append(builder.library_path())
     assert len(set(paths)) == len(paths)
 
 
@@ -76,40 +72,48 @@ def test_another_tensorflow_processor_or_source_needs_another_library(monkeypatc
 def test_a_missing_or_broken_compiler_gets_a_remedy(monkeypatch, tmp_path, compiler, remedy):
     monkeypatch.setenv("SSL_NET_CACHE", str(tmp_path))
     monkeypatch.setenv("CXX", compiler)
-    recipe = builder.current_recipe()._replace(cuda=None)
     with pytest.raises(UserError, match=remedy):
-        builder.build(recipe)
-    assert not builder.library_path(recipe).exists()
+        builder.build_library()
+    assert not builder.library_path().exists()
 
 
-def test_a_broken_nvcc_leaves_a_library_for_the_cpu(monkeypatch, tmp_path):
-    # This compiler's output is its arguments.
-    monkeypatch.setenv("CXX", put_on_path(monkeypatch, "cc", 'for o; do :; done; echo "$@" >"$o"'))
-    cuda = compilers.Cuda(put_on_path(monkeypatch, "nvcc", "echo too old >&2; exit 1"), (90,))
-    built = tmp_path / "ops.so"
-    compilers.compile_library(built, compilers.Recipe([], cuda=cuda))
-    assert "absent.cc.o" in built.read_text()
-    assert "too old" in compilers.log_of(built).read_text()
+@with_nvrtc
+@pytest.mark.parametrize("capability", [61, 75, 86, 90, 120, 990])
+def test_nvrtc_alone_builds_every_kernel_for_every_card(monkeypatch, tmp_path, capability):
+    monkeypatch.setenv("SSL_NET_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", "")
+    built = builder.build_cuda_kernels(capability)
+    # A card that NVRTC does not know gets PTX, which the driver translates.
+    assert built.match("compute_*.ptx" if capability == 990 else f"sm_{capability}-*.cubin")
+    launchers = (builder.SOURCES / "kernels" / "cuda" / "launchers.cc").read_text()
+    calls = re.findall(r"[Ll]aunch\((.*)", launchers)
+    names = {name for call in calls for name in re.findall(r'"(\w+)"', call)}
+    assert len(names) > 10
+    assert all(name.encode() in built.read_bytes() for name in names)
 
 
-def test_cards_get_machine_code_and_later_ones_ptx(monkeypatch):
+@with_nvrtc
+def test_a_changed_kernel_is_built_again_and_its_errors_are_shown(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_NET_CACHE", str(tmp_path))
+    sources = shutil.copytree(builder.SOURCES, tmp_path / "my ops, à part")
+    monkeypatch.setattr(builder, "SOURCES", sources)
+    builder.build_cuda_kernels(90)
+    (sources / "kernels" / "cuda" / "auction.cu").write_text("nonsense")
+    with pytest.raises(UserError, match=r"auction\.cu"):
+        builder.build_cuda_kernels(90)
+
+
+def test_cards_can_be_named(monkeypatch):
     monkeypatch.setenv("SSL_NET_CUDA_ARCHS", "12.0, 8.6")
-    flags = compilers.Cuda("nvcc", builder.wanted_architectures()).flags()
-    assert [flag.partition("code=")[2].rpartition("=")[2] for flag in flags] == [
-        "sm_86",
-        "sm_120",
-        "compute_120",
-    ]
+    assert {86, 120} <= set(builder.wanted_capabilities())
     monkeypatch.setenv("SSL_NET_CUDA_ARCHS", "sm_90")
     with pytest.raises(UserError, match=r"like 8\.6"):
-        builder.wanted_architectures()
+        builder.wanted_capabilities()
 
 
-@pytest.mark.skipif(not builder.current_recipe().cuda, reason="needs nvcc and SSL_NET_CUDA_ARCHS")
-def test_the_cuda_kernels_are_linked_and_registered():
-    assert library.load().cuda
-    shared_symbols = subprocess.check_output(["nm", "-D", library.load().path], text=True)
-    assert "cudaLaunchKernel" not in shared_symbols, "it would mix two CUDA runtimes"
+@pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="needs a TensorFlow built for CUDA")
+def test_the_ops_are_registered_for_gpus():
+    library.load()
     for name in ("NearestNeighbors", "DistanceGradient", "Match", "ApproxMatch", "Icp"):
         registered = kernels.get_registered_kernels_for_op(f"SslNet{name}").kernel
         expected = {"CPU", "XLA_CPU_JIT", "XLA_GPU_JIT"} | ({"GPU"} if name != "Icp" else set())
@@ -134,22 +138,28 @@ def test_the_check_catches_a_device_that_fails(fault):
 
 
 @without_gpu
-def test_with_a_gpu_and_no_nvcc_the_ops_stay_on_the_cpu_and_say_so(monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("missing", "reason"),
+    [("nvrtc", "pip install"), pytest.param("answers", "on GPU:0, wrong", marks=with_nvrtc)],
+)
+def test_a_gpu_without_working_kernels_leaves_the_ops_to_the_cpu_and_says_so(
+    monkeypatch, capsys, missing, reason
+):
     loaded = library.load()
-    if loaded.cuda:
-        pytest.skip("needs a library without CUDA")
     details = {"compute_capability": (9, 0), "device_name": "H100"}
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["a GPU"])
     monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda gpu: details)
     monkeypatch.setattr(tf, "load_op_library", lambda path: loaded.raw_ops)
     monkeypatch.setattr(library, "_load", library._load.__wrapped__)
-    monkeypatch.setenv("NVCC", "no-such-nvcc")
+    monkeypatch.setattr(library, "disagreement", lambda *_: "wrong")
+    if missing == "nvrtc":
+        monkeypatch.setattr(nvrtc, "_nvrtc", nvrtc._nvrtc.__wrapped__)
+        monkeypatch.setattr(nvrtc, "_LIBRARY", "no-such-library.so")
 
-    cloud = tf.TensorSpec([1, 8, 3])
-    assert "CPU" in operations_in(ops.earth_movers_distance, cloud, cloud)["SslNetMatch"].device
-    assert "runs on the CPU: nvcc was not found" in capsys.readouterr().err
+    assert not library.load().cuda_kernels
+    assert reason in capsys.readouterr().err
     assert describe_device().startswith("GPU (H100), with the ops on the CPU")
-    assert "install NVIDIA's CUDA toolkit" in refusal("doctor")
+    assert reason in refusal("doctor")
 
 
 def test_the_doctor_says_what_was_built(monkeypatch, capsys):

@@ -13,9 +13,9 @@ from ssl_net.networks.model import SSLNet
 from ssl_net.presets import QUICK, adjusted
 from ssl_net.training import losses
 from ssl_net.training.diagnostics import gradient_norms, overfit
-from ssl_net.training.learner import Learner
 from ssl_net.training.objectives import OBJECTIVES
-from ssl_net.training.optimizer import FusedAdam, learning_rate
+from ssl_net.training.optimizers import FusedAdam, learning_rate
+from ssl_net.training.trainer import Trainer
 
 PHASES = {phase.name: phase for phase in adjusted(QUICK, {"batch_size": 4}).phases}
 SHOULD_LEARN = {
@@ -98,9 +98,9 @@ def test_an_example_without_a_cloud_has_no_chamfer_loss(model, batch):
 
 def test_weight_decay_acts_at_the_papers_rate(model, batch):
     rates = {"learning_rate": 1e-5, "weight_decay": 1e-5, "cosine_decay": False}
-    learner = Learner(model, dataclasses.replace(PHASES["image_to_features"], **rates), 1)
+    trainer = Trainer(model, dataclasses.replace(PHASES["image_to_features"], **rates), 1)
     before = model.image_encoder.dense.kernel.numpy()
-    learner.step(batch._replace(has_cloud=tf.zeros(4, tf.bool)))
+    trainer.update(batch._replace(has_cloud=tf.zeros(4, tf.bool)))
     assert np.mean(np.abs(model.image_encoder.dense.kernel.numpy()) < np.abs(before)) > 0.99
 
 

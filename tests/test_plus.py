@@ -8,9 +8,9 @@ import pytest
 import safetensors.numpy
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
-from support import prepared, record, refusal, ssl_net, trained_model
+from support import prepared, record, refusal, ssl_net, trained_model, training_batches
 
-from ssl_net.data.batches import plain_batches, training_batches
+from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import spread_views
 from ssl_net.errors import UserError
 from ssl_net.geometry import camera
@@ -22,8 +22,8 @@ from ssl_net.networks.plus.viewpoint import Belief, Viewpoint, true_viewpoint, w
 from ssl_net.presets import PLUS, adjusted, find_preset
 from ssl_net.runs.packing import pack
 from ssl_net.training.diagnostics import overfit
-from ssl_net.training.learner import Learner
-from ssl_net.training.optimizer import Muon
+from ssl_net.training.optimizers import Muon
+from ssl_net.training.trainer import Trainer
 
 # It needs no download.
 SCRATCH = adjusted(find_preset("plus+no_pretraining"), {"batch_size": 4, "steps": 2})
@@ -56,7 +56,7 @@ def test_the_labelled_viewpoint_lays_the_cloud_on_the_crop(cameras):
     phase = dataclasses.replace(PLUS.phases[-1], batch_size=24)
     with prepared("--procedural=13", "--views=4", f"--cameras={cameras}") as store:
         assert store.has_photo_cameras == (cameras == "photo")
-        batch = next(iter(training_batches(store, phase, 0, 0, True)))
+        batch = next(training_batches(store, phase))
     crop = crop_to_object(batch.cutouts)
     truth = true_viewpoint(crop, batch.rotations, batch.translations, batch.focal_lengths)
     places = truth.places(tf.matmul(truth.rotations(), batch.clouds, transpose_b=True)).numpy()
@@ -165,9 +165,9 @@ def test_lanes_and_xla_take_the_same_step(batch):
     def gradients(xla, lanes):
         # Where a rough matching ties, rounding would pick other partners.
         phase = dataclasses.replace(SCRATCH.phases[-1], lanes=lanes, emd_weight=1e-4)
-        learner = Learner(build_model(SCRATCH.architecture), phase, 1, xla)
-        learner.step(batch)
-        return np.concatenate([np.ravel(average) for average in learner.optimizer._momentums])
+        trainer = Trainer(build_model(SCRATCH.architecture), phase, 1)
+        tf.function(trainer.update, autograph=False, jit_compile=xla)(batch)
+        return np.concatenate([np.ravel(average) for average in trainer.optimizer._momentums])
 
     plain, other = gradients(False, 1), gradients(True, 2)
     assert np.linalg.norm(plain - other) < 3e-2 * np.linalg.norm(plain)

@@ -104,3 +104,29 @@ def test_a_users_own_run_of_that_name_stays_theirs(run):
     assert named_run("shipped") == SHIPPED
     run.rename("shipped")
     assert named_run("shipped") == Path("shipped")
+
+
+def test_loading_and_the_ops_change_no_setting_of_the_host_program():
+    program = """if True:
+        import logging, os, random
+        import keras, numpy as np, tensorflow as tf
+
+        def settings():
+            return (
+                tf.config.experimental.tensor_float_32_execution_enabled(),
+                keras.config.dtype_policy().name,
+                random.getstate(),
+                np.random.get_state()[1].tolist(),
+                dict(os.environ),
+                logging.root.level,
+                tf.get_logger().level,
+            )
+
+        before = settings()
+        import ssl_net.ops
+        ssl_net.ops.chamfer_distance(np.zeros((1, 3)), np.ones((1, 3)))
+        ssl_net.load()
+        print([old == new for old, new in zip(before, settings())])
+    """
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.stdout.strip() == str([True] * 7), result.stderr

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
-from support import prepared, refusal
+from support import prepared, refusal, training_batches
 
-from ssl_net.data.batches import plain_batches, training_batches
+from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import TrainingOrder, labelled_models, spread_views
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
@@ -112,7 +112,7 @@ def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger):
 
     def losses_on(path):
         with Store(path) as store:
-            batch = next(iter(training_batches(store, phase, 0, 0, True)))
+            batch = next(training_batches(store, phase))
         return OBJECTIVES[phase.objective].compute(model, phase, batch, False).loss.numpy()
 
     def scrambled(models):

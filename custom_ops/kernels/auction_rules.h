@@ -13,7 +13,7 @@ namespace ssl_net {
 
 class AuctionRules {
  public:
-  SSL_NET_SHARED AuctionRules(const Bounds& a, const Bounds& b, float tolerance)
+  AuctionRules(const Bounds& a, const Bounds& b, float tolerance)
       : scale(a.With(b).Scale()),
         // Bidders that lie together want the same goods, and fight over them.
         a_bids(a.Extent() >= b.Extent()),
@@ -24,41 +24,41 @@ class AuctionRules {
 
   // It always rises, which is what makes a phase end. Rising by no more than the bidder's margin
   // where that will do leaves most bidders at their lowest offer, so the bound is tight.
-  SSL_NET_SHARED float NewPrice(float price, float lowest, float runner_up) const {
+  float NewPrice(float price, float lowest, float runner_up) const {
     const float margin = Lesser(runner_up - lowest, 2 * extent_);  // A lone good has no runner-up.
     return price + Greater(margin, Greater(epsilon_, price * 0x1p-23f));
   }
 
   // Prices that have drifted this far up are brought down, or floats would not resolve epsilon.
-  SSL_NET_SHARED bool IsInflated(float lowest_price) const { return lowest_price > extent_ / 8; }
+  bool IsInflated(float lowest_price) const { return lowest_price > extent_ / 8; }
 
   // Whether a phase that found this mean distance may be the last.
-  SSL_NET_SHARED bool MayEnd(double cost) const { return epsilon_ <= 1.5 * LikelyEpsilon(cost); }
+  bool MayEnd(double cost) const { return epsilon_ <= 1.5 * LikelyEpsilon(cost); }
 
   // From the means over the bidders and over the goods. It allows for the worst rounding of an
   // offer: under 4 float32 steps of the distance, and 1 of the sum.
-  SSL_NET_SHARED static double Bound(double lowest_offer, double price) {
+  static double Bound(double lowest_offer, double price) {
     return fmax(0.0, lowest_offer * (1 - 5 * 0x1p-24) - price);
   }
 
-  SSL_NET_SHARED bool Ends(double cost, double bound) const {
+  bool Ends(double cost, double bound) const {
     return cost - bound <= AllowedGap(cost) || epsilon_ <= LastEpsilon();
   }
 
   // Shrinks epsilon in even steps towards where the proof is likely to succeed.
-  SSL_NET_SHARED void NextPhase(double cost) {
+  void NextPhase(double cost) {
     const double remaining = LikelyEpsilon(cost) / epsilon_;
     const double steps = fmax(1.0, rint(log(remaining) / log(kShrink)));
     epsilon_ = fmax(epsilon_ * (MayEnd(cost) ? 0.4 : pow(remaining, 1 / steps)), LastEpsilon());
   }
 
   // In the input's units. When b bids, its lowest offers, negated, prove at least the same bound.
-  SSL_NET_SHARED float PriceInB(float price, float lowest_offer) const {
+  float PriceInB(float price, float lowest_offer) const {
     return (a_bids ? price : -lowest_offer) / scale;
   }
 
   // In the input's units, and never rounded up.
-  SSL_NET_SHARED float Reported(double bound) const {
+  float Reported(double bound) const {
     const float rounded = bound / scale;
     return rounded > bound / scale ? nextafterf(rounded, 0.0f) : rounded;
   }
@@ -72,11 +72,11 @@ class AuctionRules {
   static constexpr double kShrink = 0.2;
 
   // A little under what is promised, since the caller rounds both figures to float32.
-  SSL_NET_SHARED double AllowedGap(double cost) const {
+  double AllowedGap(double cost) const {
     return fmax(tolerance_ * cost, kAbsoluteGap * extent_) - 0x1p-23 * cost;
   }
-  SSL_NET_SHARED double LikelyEpsilon(double cost) const { return 4 * AllowedGap(cost); }
-  SSL_NET_SHARED double LastEpsilon() const { return static_cast<float>(1e-7 * extent_); }
+  double LikelyEpsilon(double cost) const { return 4 * AllowedGap(cost); }
+  double LastEpsilon() const { return static_cast<float>(1e-7 * extent_); }
 
   const float tolerance_;
   const float extent_;

@@ -3,32 +3,32 @@
 #ifndef SSL_NET_KERNELS_BOUNDS_H_
 #define SSL_NET_KERNELS_BOUNDS_H_
 
-#include <math.h>
-
-#ifdef __CUDACC__
-#define SSL_NET_SHARED __host__ __device__ inline
-#else
-#define SSL_NET_SHARED inline
-#endif
+#include "standard.h"
 
 namespace ssl_net {
 
 // Unlike fminf and fmaxf, these are single instructions on a CPU.
-SSL_NET_SHARED float Lesser(float a, float b) { return a < b ? a : b; }
-SSL_NET_SHARED float Greater(float a, float b) { return a > b ? a : b; }
+inline float Lesser(float a, float b) { return a < b ? a : b; }
+inline float Greater(float a, float b) { return a > b ? a : b; }
+
+// A power of two, so scaling is exact. It puts the largest coordinate near 2^60: no squared
+// distance overflows, and only those 1e-37 times smaller underflow. NaN unless that is finite.
+inline float ScaleFor(float largest) {
+  return largest < INFINITY ? ldexpf(1, 60 - ilogbf(fmaxf(largest, 0x1p-64f))) : NAN;
+}
 
 struct Bounds {
   float low[3] = {INFINITY, INFINITY, INFINITY};
   float high[3] = {-INFINITY, -INFINITY, -INFINITY};
   bool finite = true;
 
-  SSL_NET_SHARED void Add(int axis, float value) {
+  void Add(int axis, float value) {
     low[axis] = Lesser(value, low[axis]);
     high[axis] = Greater(value, high[axis]);
     finite &= fabsf(value) < INFINITY;
   }
 
-  SSL_NET_SHARED Bounds With(const Bounds& other) const {
+  Bounds With(const Bounds& other) const {
     Bounds both;
     for (int axis = 0; axis < 3; ++axis) {
       both.low[axis] = Lesser(low[axis], other.low[axis]);
@@ -39,24 +39,22 @@ struct Bounds {
   }
 
   // The longest side.
-  SSL_NET_SHARED double Extent() const {
+  double Extent() const {
     double extent = 0;
     for (int axis = 0; axis < 3; ++axis) extent = fmax(extent, double{high[axis]} - low[axis]);
     return extent;
   }
 
-  // A power of two, so scaling is exact. It puts the largest coordinate near 2^60: no squared
-  // distance overflows, and only those 1e-37 times smaller underflow. NaN unless finite.
-  SSL_NET_SHARED float Scale() const {
-    if (!finite) return NAN;
-    float largest = 0x1p-64f;
+  // NaN unless every coordinate is finite.
+  float Scale() const {
+    float largest = 0;
     for (int axis = 0; axis < 3; ++axis) largest = fmaxf(largest, fmaxf(-low[axis], high[axis]));
-    return ldexpf(1, 60 - ilogbf(largest));
+    return finite ? ScaleFor(largest) : NAN;
   }
 };
 
 // A distance in the input's units, from its square at `scale`.
-SSL_NET_SHARED float Unscaled(float squared, float scale, bool stays_squared) {
+inline float Unscaled(float squared, float scale, bool stays_squared) {
   const float shrink = 1 / scale;
   return stays_squared ? squared * shrink * shrink : sqrtf(squared) * shrink;
 }

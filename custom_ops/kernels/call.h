@@ -41,14 +41,21 @@ struct Workers {
   void ForEach(int64_t count, int64_t nanoseconds, const std::function<void(int64_t)>& task) const;
 };
 
+// Whether the op with this name has a CUDA kernel.
+bool HasCudaKernel(const std::string& name);
+
 // Both throw std::exception on failure.
 void RunOnCpu(const Call& call, const Workers& workers);
 void RunOnGpu(const Call& call, void* scratch, void* stream);
 
 }  // namespace ssl_net
 
-// What was built.
+// The name of the vector instructions that the CPU kernels were built for.
 extern "C" const char* ssl_net_instruction_set();
-extern "C" bool ssl_net_has_cuda();
+
+// Names the files of compiled CUDA kernels, of which each GPU takes the first that suits it. With no
+// files, calls on a GPU copy their data to the host and run there. So does work that is faster on
+// the host's `cores`, unless that is 0.
+extern "C" void ssl_net_use_cuda(const char* const* files, int count, int cores);
 
 #endif  // SSL_NET_KERNELS_CALL_H_

@@ -8,7 +8,7 @@ namespace ssl_net {
 
 // One coordinate of the gradient of weight * distance, at the point that is `difference` ahead of
 // its partner. It is zero at zero distance, and NaN where the distance is.
-SSL_NET_SHARED float Slope(float difference, float distance, float weight, bool squared) {
+inline float Slope(float difference, float distance, float weight, bool squared) {
   if (squared) return distance == distance ? 2 * difference * weight : NAN;
   return distance == 0 ? 0 : difference / distance * weight;
 }
@@ -21,15 +21,15 @@ constexpr int kRounds = 10;
 constexpr float kGuard = 1e-9f;
 
 // 4^7, 4^6, ... 4^-1, and then 0.
-SSL_NET_SHARED float Sharpness(int round) {
+inline float Sharpness(int round) {
   return round == kRounds - 1 ? 0 : 16384.0f / (1 << 2 * round);
 }
 
 // u, for a point of a that can reach this much capacity.
-SSL_NET_SHARED float Offer(float supply, float reachable) { return supply / (kGuard + reachable); }
+inline float Offer(float supply, float reachable) { return supply / (kGuard + reachable); }
 
 // v, for a point of b that is offered this much for each unit of its capacity, which it uses up.
-SSL_NET_SHARED float Accept(float offered, float& capacity) {
+inline float Accept(float offered, float& capacity) {
   const float asked = capacity * offered;
   const float accepted = capacity * Lesser(1, capacity / (asked + kGuard));
   capacity = Greater(0, capacity - asked);

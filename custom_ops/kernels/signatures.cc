@@ -67,19 +67,19 @@ const std::vector<Signature>& Signatures() {
        {Floats("distances", "Bn"), Ints("partners", "Bn"), Floats("bound", "B"),
         Floats("prices", "Bn")},
        kMostMatchedPoints,
-       16},
+       84},
       // The gradient of sum(weights * distances), for distances to partners, `squared` or not.
       {"DistanceGradient",
        {Floats("a", "Bn3"), Floats("b", "Bm3"), Floats("distances", "Bn"), Ints("partners", "Bn"),
         Floats("weights", "Bn")},
        {Floats("a_gradient", "Bn3"), Floats("b_gradient", "Bm3")},
        kMostPoints,
-       24},
+       0},
       {"ApproxMatch",
        {Floats("a", "Bn3"), Floats("b", "Bm3")},
        {Floats("cost", "B"), Floats("a_gradient", "Bn3"), Floats("b_gradient", "Bm3")},
        kMostApproximatedPoints,
-       48},
+       64},
       // The motion of a onto b after `count` rounds, or once the mean distance changes by less
       // than `tolerance`.
       {"Icp",

@@ -39,10 +39,9 @@ struct Signature {
   std::string name;
   std::vector<Argument> inputs, outputs;
   int64_t most_points;
-  // Bytes that the CUDA kernel needs for each point of either cloud; 0 if there is no such kernel.
+  // Bytes that the CUDA kernel needs for each point of either cloud.
   int scratch_per_point;
 
-  bool HasCudaKernel() const { return scratch_per_point > 0; }
   // Throws std::invalid_argument for shapes that do not fit.
   Sizes Check(const std::vector<Shape>& input_shapes, const Settings& settings) const;
   std::vector<Shape> OutputShapes(const Sizes& sizes, const Settings& settings) const;

@@ -61,17 +61,3 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(ssl_net_gpu_handler, Handle<void*>,
                               Binding<ffi::PlatformStream<void*>>());
 
 }  // namespace ssl_net
-
-const char* ssl_net_describe(const char* op, int64_t batch, int64_t n, int64_t m, int count) {
-  const ssl_net::Signature& signature = ssl_net::SignatureOf(op);
-  const auto shapes = signature.OutputShapes({batch, n, m}, {false, 0, count});
-  static thread_local std::string json;
-  json = "[";
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    json += signature.outputs[i].type == ssl_net::Type::kInt32 ? "[\"int32\"" : "[\"float32\"";
-    for (const int64_t size : shapes[i]) json += ", " + std::to_string(size);
-    json += "], ";
-  }
-  json += "[\"int32\", " + std::to_string(signature.ScratchSize({batch, n, m})) + ", 2]]";
-  return json.c_str();
-}

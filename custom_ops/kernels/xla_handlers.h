@@ -8,8 +8,4 @@
 extern "C" XLA_FFI_Error* ssl_net_cpu_handler(XLA_FFI_CallFrame* frame);
 extern "C" XLA_FFI_Error* ssl_net_gpu_handler(XLA_FFI_CallFrame* frame);
 
-// For callers outside C++: a JSON list of each result's type and sizes, the scratch included.
-extern "C" const char* ssl_net_describe(const char* op, int64_t batch, int64_t n, int64_t m,
-                                        int count);
-
 #endif  // SSL_NET_KERNELS_XLA_HANDLERS_H_

@@ -7,6 +7,7 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/shape_inference.h"
 #include "tensorflow/core/platform/threadpool.h"
+#include "tensorflow/core/util/port.h"
 #include "xla/ffi/api/ffi.h"
 #include "xla/stream_executor/stream.h"
 
@@ -193,13 +194,13 @@ void RegisterKernel(const std::string& name, const char* device) {
 }
 
 [[gnu::used]] const bool kRegistered = [] {
-  const bool has_cuda = ssl_net_has_cuda();
+  const bool has_cuda = tensorflow::IsGoogleCudaEnabled();
   for (const Signature& signature : Signatures()) {
     const std::string name = std::string(kPrefix) + signature.name;
     RegisterOp(name, signature);
     RegisterKernel<Kernel, false>(name, "CPU");
     RegisterKernel<XlaKernel, false>(name, "XLA_CPU_JIT");
-    if (has_cuda && signature.HasCudaKernel()) RegisterKernel<Kernel, true>(name, "GPU");
+    if (has_cuda && HasCudaKernel(signature.name)) RegisterKernel<Kernel, true>(name, "GPU");
     if (has_cuda) RegisterKernel<XlaKernel, true>(name, "XLA_GPU_JIT");
   }
   using xla::ffi::Ffi;

@@ -17,18 +17,17 @@ def run(values: flags.FlagValues) -> None:
     start_tensorflow()
     import tensorflow as tf
 
-    from ssl_net.ops import gpu_check, library
+    from ssl_net.ops import gpu_check, library, nvrtc
     from ssl_net.training.device import describe_device, why_gpu_is_unseen
 
     ops = library.load()
     print(f"TensorFlow:   {tf.__version__}, on {describe_device()}")
     print(f"Library:      {ops.path}")
     print(f"CPU kernels:  {ops.instruction_set}, the widest that this CPU and compiler share")
-    if ops.cuda:
-        targets = ", ".join(f"sm_{number}" for number in ops.cuda.architectures)
-        print(f"CUDA kernels: {targets} and PTX for later cards, by {ops.cuda.nvcc}")
-    else:
-        print(f"CUDA kernels: none, as {library.why_no_cuda(ops.path)}")
+    for path in ops.cuda_kernels:
+        print(f"CUDA kernels: {path}, by NVRTC {nvrtc.version()}")
+    if not ops.cuda_kernels:
+        print(f"CUDA kernels: none, as {ops.gpu_problem or 'TensorFlow sees no NVIDIA GPU'}")
     if problem := why_gpu_is_unseen() or ops.gpu_problem:
         raise UserError(problem)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from absl import flags
 
 from ssl_net.errors import Stopped, UserError
+from ssl_net.machine import cpu_features
 
 # Shells report an end by a signal as this plus its number.
 _SIGNALLED = 128
@@ -60,10 +61,22 @@ def _flag_help(values: flags.FlagValues) -> str:
 
 
 def start_tensorflow() -> None:
-    """Imports TensorFlow without its start-up messages, unless TF_CPP_MIN_LOG_LEVEL is set."""
+    """Imports TensorFlow, and makes the settings that only a command may make for its process."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
-        return
+    # By default it would take all of a GPU's memory, and leave none for a second command.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # TensorFlow keeps oneDNN for newer CPUs, though it is much faster with AVX2 too.
+    if "avx2" in cpu_features():
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
+        _import_quietly()
+    import tensorflow as tf
+
+    # Else a GPU's "float32" products keep 10 bits, too few for coordinates and variances.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+
+
+def _import_quietly() -> None:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     # Some messages go straight to the descriptor before that level is read.
     stderr = os.dup(2)

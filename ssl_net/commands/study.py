@@ -62,7 +62,7 @@ def _run(design: Design, values: flags.FlagValues) -> None:
         default = f"runs/{store.path.stem}-{preset.name}-study-{values.schedule:g}"
         folder = Path(values.run_dir or default).expanduser()
         start_tensorflow()
-        from ssl_net.training.cluster import Cluster
+        from ssl_net.training.distributed import Cluster
 
         # Workers must meet before TensorFlow runs anything.
         cluster = Cluster()

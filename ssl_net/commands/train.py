@@ -96,7 +96,7 @@ def run(values: flags.FlagValues) -> None:
 
     with Store(Path(chosen["data"]).expanduser()) as store:
         start_tensorflow()
-        from ssl_net.training.cluster import Cluster
+        from ssl_net.training.distributed import Cluster
 
         # Workers must meet before TensorFlow runs anything.
         cluster = Cluster()

@@ -6,7 +6,6 @@ import numpy as np
 import tensorflow as tf
 
 from ssl_net.geometry import camera
-from ssl_net.geometry.frames import bounding_box
 from ssl_net.settings import Phase
 
 
@@ -38,15 +37,14 @@ def _random_colours(count: int, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([mix, rng.uniform(-0.02, 0.08, (count, 1, 3))], axis=1)
 
 
-def change_clouds(clouds: np.ndarray, changes: Changes) -> np.ndarray:
-    """Mirrors and stretches clouds (B, n, 3) that have no picture to agree with."""
-    return _scale(clouds, changes.stretch, changes.mirrored)[0]
+def cloud_factors(changes: Changes) -> np.ndarray:
+    """Returns factors (B, 3) that mirror and stretch clouds with no picture to agree with."""
+    # The front is +x, so left and right lie along z.
+    return changes.stretch * np.where(changes.mirrored[:, None], [1, 1, -1], 1)
 
 
-def change_scenes(
-    clouds: np.ndarray, rotations: np.ndarray, translations: np.ndarray, changes: Changes
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The clouds (B, n, 3), R (B, 3, 3) and t (B, 3) that `change_views`' pictures show.
+def change_scenes(rotations: np.ndarray, changes: Changes) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the clouds' factors (B, 3) and the R (B, 3, 3) that `change_views`' pictures show.
 
     A picture made taller shows a taller object from higher up. That is exact for a distant
     camera; at ours, perspective leaves an error of under a pixel on average.
@@ -55,20 +53,18 @@ def change_scenes(
     azimuth, elevation = camera.angles_of(rotations)
     raised = np.arcsin(np.clip(np.sin(elevation) * down / across, -0.99, 0.99))
     height = down * np.cos(elevation) / np.cos(raised)
-    clouds, shrink = _scale(clouds, np.column_stack([across, height, across]), changes.mirrored)
-    rotations = camera.rotations_at(np.where(changes.mirrored, -azimuth, azimuth), raised)
-    return clouds, rotations, translations * shrink
+    factors = cloud_factors(changes._replace(stretch=np.column_stack([across, height, across])))
+    return factors, camera.rotations_at(np.where(changes.mirrored, -azimuth, azimuth), raised)
 
 
-def _scale(
-    clouds: np.ndarray, factors: np.ndarray, mirrored: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Scaled clouds, brought back to their former diagonal, and the factor (B, 1) that took."""
-    sides = bounding_box(clouds)[1][:, 0]
-    shrink = (np.linalg.norm(sides, axis=1) / np.linalg.norm(sides * factors, axis=1))[:, None]
-    factors = factors * shrink
-    factors[mirrored, 2] *= -1  # The front is +x, so left and right lie along z.
-    return clouds * factors[:, None].astype(np.float32), shrink
+def scale_scenes(
+    clouds: tf.Tensor, translations: tf.Tensor, factors: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Scales clouds (B, n, 3) by factors (B, 3), and then them and t (B, 3) to the old diagonal."""
+    columns = tf.transpose(clouds, [0, 2, 1])
+    sides = tf.reduce_max(columns, axis=2) - tf.reduce_min(columns, axis=2)
+    shrink = (tf.norm(sides, axis=1) / tf.norm(sides * factors, axis=1))[:, None]
+    return clouds * (factors * shrink)[:, None], translations * shrink
 
 
 def view_windows(changes: Changes) -> np.ndarray:

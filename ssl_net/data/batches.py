@@ -1,6 +1,7 @@
-"""The tf.data pipeline from a store to the networks' inputs."""
+"""The way from a store to the networks: the host reads examples, and the device makes a batch."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,26 +11,16 @@ from ssl_net import seeds
 from ssl_net.data import augmentation
 from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
-from ssl_net.geometry.camera import INPUT_WINDOW, VIEW_SIZE
+from ssl_net.geometry.camera import INPUT_WINDOW
 from ssl_net.machine import core_count
 from ssl_net.settings import CLOUD_POINTS, Phase
 
-Rows = dict[str, np.ndarray]
+# A `Batch`'s fields, with uint8 RGBA "pixels" (B, 137, 137, 4) for its pictures and alphas. Those
+# to be augmented also hold the clouds' "factors", and the views' "windows" and "colours".
+Examples = dict[str, tf.Tensor]
 
 # Each holds a batch, and more would only wait for Python's lock.
 _MOST_READERS = 16
-_ROW_SPECS = {
-    "views": tf.TensorSpec([None], tf.int64),
-    "clouds": tf.TensorSpec([None, CLOUD_POINTS, 3], tf.float32),
-    "has_cloud": tf.TensorSpec([None], tf.bool),
-    "rotations": tf.TensorSpec([None, 3, 3], tf.float32),
-    "translations": tf.TensorSpec([None, 3], tf.float32),
-    "focal_lengths": tf.TensorSpec([None], tf.float32),
-    "first_points": tf.TensorSpec([None], tf.int32),
-    "pixels": tf.TensorSpec([None, VIEW_SIZE, VIEW_SIZE, 4], tf.uint8),
-    "windows": tf.TensorSpec([None, 4], tf.float32),
-    "colours": tf.TensorSpec([None, 4, 3], tf.float32),
-}
 
 
 class Batch(NamedTuple):
@@ -58,30 +49,38 @@ class Batch(NamedTuple):
 
 # XLA makes one pass of what would be a dozen, each over the whole batch.
 @tf.function(jit_compile=True, autograph=False)
-def network_inputs(views: tf.Tensor, *changes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Pictures and alphas from uint8 RGBA views (B, 137, 137, 4).
-
-    `changes` are the windows and colours of `augmentation.change_views`, if any.
-    """
-    if changes:
-        middle = augmentation.change_views(views, *changes)
+def to_batch(examples: Examples) -> Batch:
+    """Crops the examples, and augments them if they ask for it."""
+    fields = {name: examples[name] for name in Batch._fields if name in examples}
+    if "factors" in examples:
+        fields["clouds"], fields["translations"] = augmentation.scale_scenes(
+            examples["clouds"], examples["translations"], examples["factors"]
+        )
+    pixels = examples["pixels"]
+    if "windows" in examples:
+        middle = augmentation.change_views(pixels, examples["windows"], examples["colours"])
     else:
-        middle = tf.cast(views[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
+        middle = tf.cast(pixels[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
     rgb, alpha = tf.split(middle, [3, 1], axis=3)
-    return rgb * (alpha / 255**2), alpha / 255
+    return Batch(pictures=rgb * (alpha / 255**2), alphas=alpha / 255, **fields)
 
 
 def plain_batches(store: Store, views: np.ndarray, batch_size: int) -> Iterator[Batch]:
-    """The given views in order, unchanged."""
+    """Yields the given views in order, unchanged."""
+    return map(to_batch, plain_examples(store, views, batch_size))
 
-    def read(index: int) -> Rows:
+
+def plain_examples(store: Store, views: np.ndarray, batch_size: int) -> Iterator[Examples]:
+    """Yields the given views in order, as `to_batch` takes them."""
+
+    def read(index: int) -> dict[str, np.ndarray]:
         return _read(store, views[index * batch_size : (index + 1) * batch_size], True)
 
-    count = -(-len(views) // batch_size)
-    return checked(store, _pipeline(read, 0, count, changes_views=False))
+    with blaming(store):
+        yield from _pipeline(read, tf.data.Dataset.range(-(-len(views) // batch_size)), False)
 
 
-def training_batches(
+def training_examples(
     store: Store,
     phase: Phase,
     seed: int,
@@ -90,44 +89,49 @@ def training_batches(
     replicas: Sequence[int] = (0,),
     replica_count: int = 1,
 ) -> tf.data.Dataset:
-    """For each step from `first_step` on, each of `replicas`' share of the global batch.
+    """Returns each of `replicas`' share of the global batch, for `first_step` and all later ones.
 
     An example depends on its step and its place in that batch alone.
     """
     order = TrainingOrder(store, phase, seed)
     shares = np.array_split(np.arange(phase.batch_size), replica_count)
 
-    def read(index: int) -> Rows:
+    def read(index: int) -> dict[str, np.ndarray]:
         step, turn = divmod(index, len(replicas))
         share = shares[replicas[turn]]
         rows = _read(store, order.views_at(step)[share], has_pictures)
         rows["has_cloud"] = order.is_labelled[share]
         rng = seeds.stream(seed, "changes", phase.name, step)
         drawn = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
-        changes = augmentation.Changes(*(column[share] for column in drawn))
         rows["first_points"] = rng.integers(CLOUD_POINTS, size=phase.batch_size)[share]
+        if not (phase.mirror or phase.recolour or phase.stretch):
+            return rows
+        changes = augmentation.Changes(*(column[share] for column in drawn))
         if has_pictures:
-            rows["clouds"], rows["rotations"], rows["translations"] = augmentation.change_scenes(
-                rows["clouds"], rows["rotations"], rows["translations"], changes
-            )
-            rows["windows"], rows["colours"] = augmentation.view_windows(changes), changes.colours
+            factors, rotations = augmentation.change_scenes(rows["rotations"], changes)
+            windows = augmentation.view_windows(changes)
+            changed = {"rotations": rotations, "windows": windows, "colours": changes.colours}
         else:
-            rows["clouds"] = augmentation.change_clouds(rows["clouds"], changes)
-        return rows
+            factors, changed = augmentation.cloud_factors(changes), {}
+        changed["factors"] = factors
+        return rows | {name: column.astype(np.float32) for name, column in changed.items()}
 
-    changes_views = has_pictures and bool(phase.mirror or phase.recolour or phase.stretch)
-    return _pipeline(read, first_step * len(replicas), order.steps * len(replicas), changes_views)
+    indices = tf.data.Dataset.counter(first_step * len(replicas))
+    return _pipeline(read, indices, has_one_size=len({len(shares[r]) for r in replicas}) == 1)
 
 
-def checked(store: Store, batches: tf.data.Dataset) -> Generator[Batch, None, None]:
-    """Iterates, and blames the store for a row that cannot be read or decoded."""
+@contextlib.contextmanager
+def blaming(store: Store) -> Iterator[None]:
+    """Unwraps the store's complaint about a damaged row, which TensorFlow's feed has wrapped."""
     try:
-        yield from batches
-    except (tf.errors.InvalidArgumentError, tf.errors.UnknownError) as error:
-        raise store.damaged() from error
+        yield
+    except tf.errors.OpError as error:
+        if str(store.damaged()).removeprefix(str(store.path)) in error.message:
+            raise store.damaged() from error
+        raise
 
 
-def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
+def _read(store: Store, views: np.ndarray, has_pictures: bool) -> dict[str, np.ndarray]:
     rotations, translations = store.poses(views)
     return {
         "views": views,
@@ -138,45 +142,29 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> Rows:
         "focal_lengths": store.focal_lengths(views),
         "first_points": np.zeros_like(views),
         "pixels": store.pictures(views if has_pictures else views[:0]),
-        "windows": np.empty((0, 4)),
-        "colours": np.empty((0, 4, 3)),
     }
 
 
 def _pipeline(
-    read: Callable[[int], Rows], start: int, stop: int, changes_views: bool
+    read: Callable[[int], dict[str, np.ndarray]], indices: tf.data.Dataset, has_one_size: bool
 ) -> tf.data.Dataset:
-    def read_typed(index: np.int64) -> list[np.ndarray]:
-        rows = read(int(index))
-        return [
-            np.asarray(rows[name], spec.dtype.as_numpy_dtype) for name, spec in _ROW_SPECS.items()
-        ]
+    sample = read(0)
 
-    def assemble(index: tf.Tensor) -> Batch:
+    def read_in_graph(index: tf.Tensor) -> Examples:
         # Python decodes twice as fast as TensorFlow, and holds no lock meanwhile.
         columns = tf.numpy_function(
-            read_typed, [index], [spec.dtype for spec in _ROW_SPECS.values()], stateful=False
+            lambda index: list(read(int(index)).values()),
+            [index],
+            [column.dtype for column in sample.values()],
+            stateful=False,
         )
-        rows = {
-            name: tf.ensure_shape(column, spec.shape)
-            for (name, spec), column in zip(_ROW_SPECS.items(), columns, strict=True)
+        return {
+            name: tf.ensure_shape(column, like.shape if has_one_size else (None, *like.shape[1:]))
+            for (name, like), column in zip(sample.items(), columns, strict=True)
         }
-        changes = (rows["windows"], rows["colours"]) if changes_views else ()
-        pictures, alphas = network_inputs(rows["pixels"], *changes)
-        return Batch(
-            views=rows["views"],
-            pictures=pictures,
-            alphas=alphas,
-            clouds=rows["clouds"],
-            has_cloud=rows["has_cloud"],
-            rotations=rows["rotations"],
-            translations=rows["translations"],
-            focal_lengths=rows["focal_lengths"],
-            first_points=rows["first_points"],
-        )
 
     # Closing a pipeline can wait up to a minute for the tuner's thread to wake.
     options = tf.data.Options()
     options.autotune.enabled = False
-    batches = tf.data.Dataset.range(start, stop).map(assemble, min(core_count(), _MOST_READERS))
-    return batches.prefetch(2).with_options(options)
+    examples = indices.map(read_in_graph, min(core_count(), _MOST_READERS))
+    return examples.prefetch(2).with_options(options)

@@ -1,5 +1,6 @@
 """Which views a phase trains on at each step, and which it is validated on."""
 
+import functools
 import math
 
 import numpy as np
@@ -57,32 +58,36 @@ class _Draw:
         self._store, self._draw, self._size = store, phase.draw, size
         self._seed, self._name = seed, name
         self._items = store.views_of(models) if phase.draw == "views" else models
-        self._shuffled = (-1, self._items)
+        items = self._items
+        # Readers work on neighbouring steps at once, so two epochs can be in use.
+        self._shuffled = functools.lru_cache(2)(
+            lambda epoch: seeds.stream(seed, "epoch", name, epoch).permutation(items)
+        )
         _, category, sizes = np.unique(
             store.categories[models], return_inverse=True, return_counts=True
         )
         # A category's share grows with the root of its size: an even share would show the few
         # models of a small category far more often than the rest.
-        self._odds = 1 / (np.sqrt(sizes).sum() * np.sqrt(sizes[category]))
+        self._thresholds = np.cumsum(1 / np.sqrt(sizes[category])) / np.sqrt(sizes).sum()
 
     def views_at(self, step: int) -> np.ndarray:
+        if self._draw == "views":
+            return self._items_at(step)
         rng = seeds.stream(self._seed, "draw", self._name, step)
         if self._draw == "categories":
-            items = rng.choice(self._items, self._size, p=self._odds)
+            models = self._items[
+                self._thresholds[:-1].searchsorted(rng.random(self._size), "right")
+            ]
         else:
-            positions = range(step * self._size, (step + 1) * self._size)
-            items = np.array([self._item_at(position) for position in positions])
-        if self._draw == "views":
-            return items
-        return self._store.first_views[items] + rng.integers(self._store.view_counts[items])
+            models = self._items_at(step)
+        return self._store.first_views[models] + rng.integers(self._store.view_counts[models])
 
-    def _item_at(self, position: int) -> int:
-        epoch, place = divmod(position, len(self._items))
-        shuffled_for, items = self._shuffled
-        if shuffled_for != epoch:
-            items = seeds.stream(self._seed, "epoch", self._name, epoch).permutation(self._items)
-            self._shuffled = (epoch, items)
-        return items[place]
+    def _items_at(self, step: int) -> np.ndarray:
+        start, stop, count = step * self._size, (step + 1) * self._size, len(self._items)
+        epochs = range(start // count, (stop - 1) // count + 1)
+        return np.concatenate(
+            [self._shuffled(n)[max(start - n * count, 0) : stop - n * count] for n in epochs]
+        )
 
 
 def spread_views(store: Store, split: str, count: int, per_model: int | None = None) -> np.ndarray:

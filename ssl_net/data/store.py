@@ -4,6 +4,7 @@ import functools
 import hashlib
 import itertools
 import json
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,6 +12,7 @@ from typing import NamedTuple, Self
 import h5py
 import numpy as np
 
+from ssl_net.data.cache import Reader, remembering
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing
 from ssl_net.files.patient import PatientFile
@@ -32,6 +34,8 @@ _ORIGINS = {
     PIX3D: "from Pix3D's photographs",
 }
 _MODELS_PER_WRITE = 16
+# A data set whose pictures and clouds take no more than this is kept in memory as it is read.
+MOST_CACHED_BYTES = 2 << 30
 
 # Each column's type, the shape of a row, and the rows in a chunk.
 _COLUMNS = {
@@ -151,6 +155,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._cached: dict[str, Reader] = {}
         if not path.is_file():
             raise UserError(f"there is no data set at {path}; make one with `ssl-net prepare`")
         try:
@@ -169,10 +174,22 @@ class Store:
             raise self.damaged() from error
         self.first_views = np.cumsum(self.view_counts) - self.view_counts
 
+    def keep_in_memory(self) -> None:
+        """Reads and decodes each picture and cloud only once from now on, if they all fit."""
+        pictures = (int(self.view_counts.sum()), VIEW_SIZE, VIEW_SIZE, 4)
+        clouds = (len(self.ids), CLOUD_POINTS, 3)
+        fits = math.prod(pictures) + 4 * math.prod(clouds) <= MOST_CACHED_BYTES
+        if fits and not self._cached:
+            self._cached = {
+                "pictures": remembering(self._decode, pictures, np.uint8),
+                "clouds": remembering(self._read_clouds, clouds, np.float32),
+            }
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._cached.clear()
         self._file.close()
 
     def _check_format(self) -> None:
@@ -247,7 +264,7 @@ class Store:
 
     def clouds(self, models: np.ndarray) -> np.ndarray:
         """(B, 2048, 3), in farthest-point order."""
-        return self._read("models/cloud", models)
+        return self._cached.get("clouds", self._read_clouds)(models)
 
     def truths(self, models: np.ndarray) -> np.ndarray:
         """(B, 1024, 3), sampled independently of the clouds wherever the source allows."""
@@ -268,6 +285,9 @@ class Store:
 
     def pictures(self, views: np.ndarray) -> np.ndarray:
         """uint8 RGBA (B, 137, 137, 4)."""
+        return self._cached.get("pictures", self._decode)(views)
+
+    def _decode(self, views: np.ndarray) -> np.ndarray:
         try:
             return decode_pngs(self.pngs(views), VIEW_SIZE)
         except (OSError, ValueError) as error:
@@ -279,6 +299,12 @@ class Store:
         names = ("rotation", "translation", "focal_length", "png_span")
         return {name: self._columns[f"views/{name}"][:] for name in names}
 
+    def _read_clouds(self, models: np.ndarray) -> np.ndarray:
+        return self._read("models/cloud", models)
+
     def _read(self, name: str, rows: np.ndarray) -> np.ndarray:
         column = self._columns[name]
-        return np.stack([column[row] for row in rows.tolist()])
+        try:
+            return np.stack([column[row] for row in rows.tolist()])
+        except OSError as error:
+            raise self.damaged() from error

@@ -1,13 +1,12 @@
 """Silhouettes of clouds by plain projection, and the overlap of two silhouettes."""
 
 import numpy as np
-from scipy import ndimage
 
 from ssl_net.geometry import camera
 from ssl_net.geometry.frames import bounding_box
 
 # Wide enough to close the gaps between 2048 points on a surface.
-_CLOSING = (5, 5)
+_CLOSING = 5
 
 
 def project_silhouette(
@@ -22,9 +21,19 @@ def covered_by(places: np.ndarray, size: int) -> np.ndarray:
     """Booleans (size, size): where a cloud's places (n, 2) and the gaps between them lie."""
     pixels = np.floor(places)
     columns, rows = pixels[((pixels >= 0) & (pixels < size)).all(axis=1)].astype(int).T
-    hit = np.zeros((size, size), np.uint8)
-    hit[rows, columns] = 1
-    return ndimage.grey_closing(hit, _CLOSING) > 0
+    hit = np.zeros((size, size), bool)
+    hit[rows, columns] = True
+    return ~_grown(~_grown(hit))
+
+
+def _grown(mask: np.ndarray) -> np.ndarray:
+    """Returns a mask (H, W) dilated by a square. SciPy's filter takes several times as long."""
+    grown = mask.copy()
+    for lines in (grown, grown.T):
+        for _ in range(_CLOSING // 2):
+            lines[1:] |= lines[:-1]
+            lines[:-1] |= lines[1:]
+    return grown
 
 
 def places_on_object(

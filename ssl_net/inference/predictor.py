@@ -3,6 +3,7 @@
 import collections
 import itertools
 import os
+import random
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -30,7 +31,10 @@ class Predictor:
 
     def __init__(self, run_dir: Path, compiled: bool = True) -> None:
         """Compiling takes a second, and repays it only over many pictures."""
+        # Keras seeds each new layer from Python's generator, which is the caller's.
+        state = random.getstate()
         chain = load_trained(run_dir, require_run(run_dir), seeded=False)
+        random.setstate(state)
         self.model, self.description = chain.model, chain.describe()
         self.has_pose = chain.has_trained("pose_layer")
         self._has_renderer = chain.has_trained("posed_encoder")

@@ -28,8 +28,6 @@ class Reconstructor(keras.Model):
     def __init__(self, sizes: Architecture, seed: int | None, precision: str) -> None:
         super().__init__(name=sizes.model)
         self.sizes, self.precision, self._seed = sizes, precision, seed
-        # Else a GPU's "float32" products keep 10 bits, too few for coordinates and variances.
-        tf.config.experimental.enable_tensor_float_32_execution(False)
 
     def seed_for(self, network: str) -> None:
         """A seed each, so that changing one network leaves the others' first weights alone."""

@@ -1,15 +1,18 @@
-"""Loads the compiled ops, and decides whether the GPUs may run them."""
+"""Loads the compiled ops, and decides whether the GPUs may run their CUDA kernels."""
 
 import ctypes
 import functools
+import os
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from ssl_net import compilers
+from ssl_net.errors import UserError
+from ssl_net.machine import core_count
 from ssl_net.ops import builder
 from ssl_net.ops.gpu_check import disagreement
 
@@ -22,79 +25,54 @@ class Library(NamedTuple):
     raw_ops: Any
     path: Path
     instruction_set: str
-    cuda: compilers.Cuda | None
-    # With its remedy: why GPUs that TensorFlow uses are kept from the ops.
-    gpu_problem: str | None
+    cuda_kernels: Sequence[Path] = ()
+    gpu_problem: str | None = None  # Why no CUDA kernels are used, with the remedy.
+
+    def use_cuda(self, host_cores: int) -> None:
+        """Hands the CUDA kernels to the ops. With no host cores, no work is left to the host."""
+        files = (ctypes.c_char_p * len(self.cuda_kernels))(*map(os.fsencode, self.cuda_kernels))
+        ctypes.CDLL(str(self.path)).ssl_net_use_cuda(files, len(files), host_cores)
 
 
 def load() -> Library:
-    """Builds the library first if need be."""
+    """Returns the library, which is built first if need be."""
     with _LOADING:
         return _load()
 
 
 def run(kernel: str, *inputs: Any, **settings: Any) -> Any:
     """Calls a raw op. `custom_ops/kernels/signatures.cc` lists them, and what each takes."""
-    library = load()
-    op = getattr(library.raw_ops, f"ssl_net_{kernel}")
-    if library.gpu_problem is None:
-        return op(*inputs, **settings)
-    if library.cuda and tf.__internal__.get_enclosing_xla_context():
-        # XLA ignores the device, and would run the kernels that failed their check.
-        raise ValueError(f"use jit_compile=False: {library.gpu_problem}")
-    with tf.device("CPU:0"):
-        return op(*inputs, **settings)
+    return getattr(load().raw_ops, f"ssl_net_{kernel}")(*inputs, **settings)
+
+
+def own_gpus() -> list[str]:
+    """Returns this process's GPUs. TensorFlow's logical devices include other workers' too."""
+    return [f"GPU:{number}" for number in range(len(tf.config.get_visible_devices("GPU")))]
 
 
 @functools.cache
 def _load() -> Library:
-    recipe = builder.current_recipe()
-    path = builder.build(recipe)
+    path, capabilities = builder.build_library(), builder.wanted_capabilities()
+    # TensorFlow sees only the ops that register while it opens the library, so it goes first.
     raw_ops = tf.load_op_library(str(path))
-    exports = ctypes.CDLL(str(path))
-    exports.ssl_net_instruction_set.restype = ctypes.c_char_p
-    exports.ssl_net_has_cuda.restype = ctypes.c_bool
-    cuda = recipe.cuda if exports.ssl_net_has_cuda() else None
-
-    if not tf.config.get_visible_devices("GPU"):
-        problem = None
-    elif cuda:
-        problem = _failed_check(raw_ops)
-    else:
-        problem = why_no_cuda(path)
-    if problem:
-        print(
-            f"ssl_net.ops runs on the CPU: {problem}. Until then, a model that uses it on a GPU "
-            "needs jit_compile=False.",
-            file=sys.stderr,
-        )
-    return Library(raw_ops, path, exports.ssl_net_instruction_set().decode(), cuda, problem)
+    instruction_set = ctypes.CDLL(str(path)).ssl_net_instruction_set
+    instruction_set.restype = ctypes.c_char_p
+    library = Library(raw_ops, path, instruction_set().decode())
+    try:
+        library = _with_cuda(library, capabilities)
+    except UserError as problem:
+        print(f"ssl_net.ops runs on the CPU: {problem}", file=sys.stderr)
+        library = library._replace(gpu_problem=str(problem))
+    library.use_cuda(core_count())
+    return library
 
 
-def why_no_cuda(path: Path) -> str:
-    """Why the library at `path` has no CUDA kernels."""
-    if not builder.wanted_architectures():
-        return "TensorFlow sees no NVIDIA GPU to build for"
-    if compilers.find_nvcc() is None:
-        return "nvcc was not found; install NVIDIA's CUDA toolkit, or set NVCC to its nvcc"
-    return (
-        f"nvcc could not build the kernels (see {compilers.log_of(path)}); "
-        f"set NVCC to one that knows this card, or remove {path} to try again"
-    )
-
-
-def own_gpus() -> list[str]:
-    """TensorFlow's list of logical devices would hold other workers' too."""
-    return [f"GPU:{number}" for number in range(len(tf.config.get_visible_devices("GPU")))]
-
-
-def _failed_check(raw_ops: Any) -> str | None:
-    """A wrong build can return zeros without an error, so each GPU is tried before it is used."""
+def _with_cuda(library: Library, capabilities: list[int]) -> Library:
+    """Builds the CUDA kernels, and tries them on each GPU, since a wrong answer raises no error."""
+    library = library._replace(cuda_kernels=list(map(builder.build_cuda_kernels, capabilities)))
+    library.use_cuda(host_cores=0)
     with tf.init_scope():
-        for gpu in own_gpus():
-            if fault := disagreement(raw_ops, gpu):
-                return (
-                    f"on {gpu}, {fault}; the driver must be at least as new as nvcc "
-                    "(compare `nvidia-smi` with `nvcc --version`): update it, or set NVCC"
-                )
-    return None
+        for gpu in own_gpus() if capabilities else ():
+            if fault := disagreement(library.raw_ops, gpu):
+                raise UserError(f"on {gpu}, {fault}; update NVIDIA's driver, or report this")
+    return library

@@ -1,16 +1,14 @@
 """Nearest neighbours and the chamfer distance."""
 
+import functools
 from typing import Literal, NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from ssl_net.ops import library
 from ssl_net.ops.arguments import Clouds, Points, as_clouds
 
 Reduction = Literal["mean", "sum"]
-
-_UNPADDED = np.zeros(0, np.int32)
 
 
 class Neighbors(NamedTuple):
@@ -91,5 +89,12 @@ def chamfer_distance(
 
 
 def _search(clouds: Clouds, squared: bool) -> tuple[tf.Tensor, ...]:
-    lengths = [_UNPADDED if count is None else count for count in clouds.lengths]
+    lengths = [_no_lengths() if count is None else count for count in clouds.lengths]
     return library.run("nearest_neighbors", *clouds.points, *lengths, squared=bool(squared))
+
+
+@functools.cache
+def _no_lengths() -> tf.Tensor:
+    """It is made once, since converting an array takes longer than searching a small cloud."""
+    with tf.init_scope(), tf.device("CPU:0"):
+        return tf.zeros([0], tf.int32)

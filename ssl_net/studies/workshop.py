@@ -14,7 +14,7 @@ from ssl_net.runs.chain import load_trained
 from ssl_net.runs.records import read_record
 from ssl_net.runs.run_folder import require_run
 from ssl_net.settings import Preset
-from ssl_net.training.cluster import Cluster
+from ssl_net.training.distributed import Cluster
 from ssl_net.training.stages import Job, train
 from ssl_net.variants import VARIANTS, shortened, variant_of
 

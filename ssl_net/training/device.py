@@ -14,7 +14,7 @@ from ssl_net.errors import UserError
 from ssl_net.machine import core_count, cpu_features
 from ssl_net.ops import library
 from ssl_net.settings import Architecture
-from ssl_net.training.cluster import Cluster
+from ssl_net.training.distributed import Cluster
 
 
 def describe_device() -> str:
@@ -53,9 +53,9 @@ def choose_precision() -> str:
 def choose_xla(wanted: bool | None, cluster: Cluster, sizes: Architecture) -> bool:
     """By default, on a single GPU. On a CPU, XLA's convolutions are several times slower."""
     has_gpu = bool(tf.config.get_visible_devices("GPU"))
-    is_possible = cluster.replica_count == 1 and not library.load().gpu_problem
+    is_possible = cluster.replica_count == 1
     if wanted and not is_possible:
-        raise UserError("--xla needs a single device, and one that runs the ops")
+        raise UserError("--xla needs a single device")
     # A user's own encoder may hold an op that XLA lacks.
     return has_gpu and is_possible and not sizes.image_encoder if wanted is None else wanted
 

@@ -6,8 +6,8 @@ from ssl_net.data.batches import Batch
 from ssl_net.networks.base import Reconstructor
 from ssl_net.progress import progress_bar
 from ssl_net.settings import Phase
-from ssl_net.training.learner import Learner
 from ssl_net.training.objectives import OBJECTIVES
+from ssl_net.training.trainer import Trainer
 
 
 def gradient_norms(model: Reconstructor, phase: Phase, batch: Batch, term: str) -> dict[str, float]:
@@ -22,10 +22,10 @@ def gradient_norms(model: Reconstructor, phase: Phase, batch: Batch, term: str) 
 
 def overfit(model: Reconstructor, phase: Phase, batch: Batch, steps: int) -> tuple[float, float]:
     """Trains on the one batch, and returns the first and the last loss."""
-    learner = Learner(model, phase, steps)
+    update = tf.function(Trainer(model, phase, steps).update, autograph=False)
     losses = []
     with progress_bar(phase.name, steps, "step") as bar:
         for _ in range(steps):
-            losses.append(float(learner.step(batch)["loss"]))
+            losses.append(float(update(batch)["loss"]))
             bar.update()
     return losses[0], losses[-1]

@@ -101,7 +101,8 @@ def _rolled(points: tf.Tensor, batch: Batch) -> tf.Tensor:
     Where E_P^2 reads only the first points, Eq. 8 would otherwise pull those off the surface.
     """
     count = points.shape[1]
-    return tf.gather(points, (batch.first_points[:, None] + tf.range(count)) % count, batch_dims=1)
+    order = (tf.cast(batch.first_points, tf.int32)[:, None] + tf.range(count)) % count
+    return tf.gather(points, order, batch_dims=1)
 
 
 def _chamfer(phase: Phase, batch: Batch, points: tf.Tensor) -> tf.Tensor:

@@ -16,11 +16,11 @@ from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.runs.run_folder import RunRecord
 from ssl_net.settings import STAGES, Phase, Preset
 from ssl_net.training import device
-from ssl_net.training.cluster import Cluster
+from ssl_net.training.callbacks import train_phase
+from ssl_net.training.distributed import Cluster, dismiss, follow, start_workers
 from ssl_net.training.forecast import expected_length
-from ssl_net.training.loop import train_phase
 from ssl_net.training.objectives import OBJECTIVES
-from ssl_net.training.team import Setup, Team, dismiss, follow
+from ssl_net.training.worker import Setup
 
 _RESTARTING = ".restarting"
 
@@ -93,8 +93,8 @@ class _Chief:
         how = f"convolutions in {precision}, XLA {self._environment['xla']}"
         print(f"Device: {self._environment['device']}; {how}", flush=True)
         setup = Setup(run.architecture, run.seed, run.fingerprint, precision, xla)
-        self._team = Team.lead(cluster, store, setup)
-        self._chain = Chain(job.run_dir, run, self._team.model)
+        self._worker = start_workers(cluster, store, setup)
+        self._chain = Chain(job.run_dir, run, self._worker.model)
 
     def run(self) -> None:
         """Nothing that is saved is moved until every check has passed."""
@@ -172,7 +172,7 @@ class _Chief:
             return PhaseRecord(phase, key, self._environment)
         self._chain.require_current(record)
         if record.phase != phase:
-            record = changes.extended(record, phase, self._team.learner(phase).steps, key)
+            record = changes.extended(record, phase, self._worker.trainer(phase).steps, key)
             if aside := changes.set_aside_dependents(self._job.run_dir, phase, self._all_phases):
                 print(f"Moved what was built on {phase.name} to {aside}")
             self._folder(phase).write(record)
@@ -181,16 +181,16 @@ class _Chief:
     def _forecast(self, phases: Sequence[Phase]) -> None:
         records = {phase: self._folder(phase).read() for phase in phases}
         steps_done = {phase: record.step if record else 0 for phase, record in records.items()}
-        if length := expected_length(self._team, steps_done):
+        if length := expected_length(self._worker, steps_done):
             print(f"Length: {length}", flush=True)
 
     def _finish(self, record: PhaseRecord) -> None:
         phase, state = record.phase, "already done" if record.done else "done"
         if not record.done:
             if not (record.step or self._chain.records or self._chain.run.start):
-                self._team.model.load_pretrained()
+                self._worker.model.load_pretrained()
             record = dataclasses.replace(record, environment=self._environment)
-            record = train_phase(self._team, self._folder(phase), record, self._job.profile)
+            record = train_phase(self._worker, self._folder(phase), record, self._job.profile)
         self._chain.append(record)
         criterion = OBJECTIVES[phase.objective].criterion
         best = f"{criterion} {record.best_validation[criterion]:.4g}"

@@ -6,19 +6,28 @@ import threading
 from collections.abc import Iterator
 
 from ssl_net.errors import Stopped
+from ssl_net.training.trainer import Callback, Steps
 
 
-class StopRequest:
-    """Which signal has come, if any."""
+class StopRequest(Callback):
+    """Holds the signal that has come, if any, and ends training at the next chance."""
 
     signal: int | None = None
 
     def __bool__(self) -> bool:
         return self.signal is not None
 
-    def error(self) -> Stopped:
-        """What ends the command. If the signal went to another worker, it counts as SIGTERM."""
-        return Stopped(self.signal or signal.SIGTERM)
+    def limit(self, done: int, count: int) -> int:
+        self.raise_if_asked()
+        return count
+
+    def after(self, steps: Steps) -> None:
+        self.raise_if_asked()
+
+    def raise_if_asked(self) -> None:
+        """Raises `Stopped` if a signal has come."""
+        if self.signal is not None:
+            raise Stopped(self.signal)
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from ssl_net.training.outcome import Outcome
 
 _SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
 _TRUE_COLOUR, _PREDICTED_COLOUR = (120, 120, 120), (235, 104, 52)
+_SCALAR = {"plugin_data": {"plugin_name": "scalars"}}
 _FRAME_BYTES = 16  # Around each event in a file.
 # The plugin's own point size is too small to see.
 _VIEWER = {"material": {"cls": "PointsMaterial", "size": 0.04}, "camera": {"fov": 30}}
@@ -46,9 +47,13 @@ class Summaries:
 
     def scalars(self, group: str, figures: Mapping[str, float], step: int) -> None:
         """One curve a figure, under the heading `group`."""
+        # One event for all of them, since an op for each would keep a GPU waiting.
+        summary = tf.compat.v1.Summary()
+        for name, value in figures.items():
+            tensor = {"dtype": tf.float32.as_datatype_enum, "float_val": [value]}
+            summary.value.add(tag=f"{group}/{name}", tensor=tensor, metadata=_SCALAR)
         with self._writer.as_default(step):
-            for name, value in figures.items():
-                tf.summary.scalar(f"{group}/{name}", value)
+            tf.summary.experimental.write_raw_pb(summary.SerializeToString())
 
     def examples(self, batch: Batch, outcome: Outcome, step: int) -> None:
         """The first examples' silhouettes and clouds, as far as the phase predicts them."""

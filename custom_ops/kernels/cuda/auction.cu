@@ -1,202 +1,224 @@
 // The best one-to-one matching, a block a pair. auction_rules.h explains the method.
 //
-// In each round, every warp makes one waiting bidder's bid. Where two bid for one good, the earlier
-// in the queue wins, so the result does not depend on timing.
+// Each warp acts for one bidder without a good. In a round, all warps bid at once. Where two bid for
+// one good, the earlier warp wins, so the result does not depend on timing. A warp goes on with
+// whoever it left without a good, or else with the next bidder who has not yet had a turn.
 #include "../auction_rules.h"
-#include "kernels.h"
+#include "device.h"
 
-namespace ssl_net::gpu {
-namespace {
+namespace ssl_net::gpu::auction {
 
-constexpr int kWarps = 16;
-constexpr int kThreads = kWarps * kWarpSize;
-constexpr int kMostSharedGoods = 2048;
 constexpr int kNobody = -1;
+// A lane without two goods lists this one. Clouds that do have it give every lane two.
+constexpr unsigned kNoGood = 0xffff;
 
 struct Offers {
   int good;  // Of the lowest.
   float lowest, runner_up;
+};
 
-  __device__ void Merge(const Offers& other) {
-    const bool loses = other.lowest < lowest || (other.lowest == lowest && other.good < good);
-    runner_up = fminf(fminf(runner_up, other.runner_up), fmaxf(lowest, other.lowest));
-    good = loses ? other.good : good;
-    lowest = fminf(lowest, other.lowest);
+// It rounds as sqrtf does, without the branch that would keep a loop from overlapping its turns.
+inline float Root(float squared) {
+  const float inverse = InverseRoot(squared), root = squared * inverse;
+  return fmaf(fmaf(-root, root, squared), 0.5f * inverse, root);
+}
+
+inline float LeastInWarp(float value) { return __uint_as_float(WarpMin(__float_as_uint(value))); }
+
+inline Bounds BlockBounds(const float* points, int n) {
+  Bounds bounds;
+  for (int i = threadIdx.x; i < n; i += kThreads) {
+    for (int axis = 0; axis < 3; ++axis) bounds.Add(axis, points[3 * i + axis]);
   }
-};
-
-struct Bid {
-  int bidder, good;
-  float price;
-};
+  for (int axis = 0; axis < 3; ++axis) {
+    bounds.low[axis] = BlockMin(bounds.low[axis]);
+    bounds.high[axis] = -BlockMin(-bounds.high[axis]);
+  }
+  bounds.finite = BlockMin(bounds.finite);
+  return bounds;
+}
 
 // Every thread of the block holds the same copy, and calls each method together.
 struct Auction {
-  const float* bidders;
-  float4* goods;  // With the price in w.
-  int* owners;
-  uint16_t* queue;
+  Bidder* bidders;
+  Good* goods;
+  int32_t* owners;
   float* lowest_offers;
   int n;
   AuctionRules rules;
 
-  // A warp together.
-  __device__ Offers OffersTo(int bidder) const {
-    const float4 point = Row(bidders, bidder, rules.scale);
-    Offers offers = {n, INFINITY, INFINITY};
-#pragma unroll 4
-    for (int j = threadIdx.x % kWarpSize; j < n; j += kWarpSize) {
-      const float4 good = goods[j];
-      const float offer = sqrtf(SquaredDistance(good, point)) + good.w;
-      offers.good = offer < offers.lowest ? j : offers.good;
-      offers.runner_up = fminf(offers.runner_up, fmaxf(offer, offers.lowest));
-      offers.lowest = fminf(offers.lowest, offer);
-    }
-    for (int step = kWarpSize / 2; step; step /= 2) {
-      offers.Merge({__shfl_xor_sync(kWholeWarp, offers.good, step),
-                    __shfl_xor_sync(kWholeWarp, offers.lowest, step),
-                    __shfl_xor_sync(kWholeWarp, offers.runner_up, step)});
-    }
-    return offers;
+  __forceinline__ float Offer(float4 point, int j) const {
+    const Good good = goods[j];
+    return Root(SquaredDistance(good, point)) + good.price;
   }
 
-  __device__ void Deflate() {
-    float lowest = INFINITY;
-    for (int j = threadIdx.x; j < n; j += kThreads) lowest = fminf(lowest, goods[j].w);
-    lowest = OverBlock<kThreads>(lowest, [](float a, float b) { return fminf(a, b); });
-    if (!rules.IsInflated(lowest)) return;
-    for (int j = threadIdx.x; j < n; j += kThreads) goods[j].w -= lowest;
-  }
-
-  // The first warp together. Queues those left without a good from `end` on, and counts them.
-  __device__ int Settle(const Bid* bids, int turns, int end) {
-    const int lane = threadIdx.x;
-    int left = kNobody;
-    if (lane < turns) {
-      const Bid bid = bids[lane];
-      bool wins = true;
-      for (int earlier = 0; earlier < lane; ++earlier) wins &= bids[earlier].good != bid.good;
-      left = wins ? owners[bid.good] : bid.bidder;
-      if (wins) owners[bid.good] = bid.bidder, goods[bid.good].w = bid.price;
+  // A warp together. Each lane looks at every 32nd good, and puts its two best on the shortlist.
+  __forceinline__ Offers Rescan(Bidder& bidder, float4 point) const {
+    float first = INFINITY, second = INFINITY, third = INFINITY;
+    unsigned best = kNoGood, next = kNoGood;
+#pragma unroll 8
+    for (int j = Lane(); j < n; j += kWarpSize) {
+      const float offer = Offer(point, j);
+      next = offer < first ? best : offer < second ? j : next;
+      best = offer < first ? j : best;
+      third = fminf(third, fmaxf(offer, second));
+      second = fminf(second, fmaxf(offer, first));
+      first = fminf(first, offer);
     }
-    const unsigned queued = __ballot_sync(kWholeWarp, left != kNobody);
-    if (left != kNobody) queue[(end + __popc(queued & ((1u << lane) - 1))) % n] = left;
-    return __popc(queued);
+    const float floor = LeastInWarp(third);
+    bidder.shortlist[Lane()] = best | next << 16;
+    if (Lane() == 0) bidder.floor = floor;
+    return BestInWarp({static_cast<int>(best), first, second});
   }
 
-  __device__ void MatchEveryone() {
-    __shared__ Bid bids[kWarps];
-    __shared__ int outbid;
-    for (int j = threadIdx.x; j < n; j += kThreads) owners[j] = kNobody, queue[j] = j;
+  static Offers BestInWarp(const Offers& own) {
+    const float lowest = LeastInWarp(own.lowest);
+    const int winner = __ffs(__ballot_sync(kWholeWarp, own.lowest == lowest)) - 1;
+    return {__shfl_sync(kWholeWarp, own.good, winner), lowest,
+            LeastInWarp(Lane() == winner ? own.runner_up : own.lowest)};
+  }
+
+  // A warp together. Prices only rise, so the shortlist serves until its best passes the floor.
+  __forceinline__ Offers OffersTo(int index) const {
+    Bidder& bidder = bidders[index];
+    const float4 point = {bidder.x, bidder.y, bidder.z, bidder.floor};
+    const int i = bidder.shortlist[Lane()] & kNoGood, j = bidder.shortlist[Lane()] >> 16;
+    const float for_i = Offer(point, min(i, n - 1)), for_j = Offer(point, min(j, n - 1));
+    const float x = i < n ? for_i : INFINITY, y = j < n ? for_j : INFINITY;
+    const Offers listed = BestInWarp({y < x ? j : i, fminf(x, y), fmaxf(x, y)});
+    if (listed.lowest > point.w) return Rescan(bidder, point);
+    return {listed.good, listed.lowest, fminf(listed.runner_up, point.w)};
+  }
+
+  struct Bid {
+    int good, owner;
+    float price;
+  };
+
+  __forceinline__ Bid BidOf(int bidder) const {
+    const auto [good, lowest, runner_up] = OffersTo(bidder);
+    return {good, owners[good], rules.NewPrice(goods[good].price, lowest, runner_up)};
+  }
+
+  // Returns who is left without a good.
+  __forceinline__ int Award(const Bid& bid, int bidder) {
+    if (Lane() == 0) owners[bid.good] = bidder, goods[bid.good].price = bid.price;
+    return bid.owner;
+  }
+
+  __forceinline__ void MatchEveryone() {
+    __shared__ int wanted[kWarps], is_idle[kWarps];
+    for (int j = threadIdx.x; j < n; j += kThreads) owners[j] = kNobody;
     __syncthreads();
-    const int warp = threadIdx.x / kWarpSize;
-    for (int head = 0, waiting = n; waiting > 0;) {
-      const int turns = min(waiting, kWarps);
-      if (warp < turns) {
-        const int bidder = queue[(head + warp) % n];
-        const auto [good, lowest, runner_up] = OffersTo(bidder);
-        if (threadIdx.x % kWarpSize == 0) {
-          bids[warp] = {bidder, good, rules.NewPrice(goods[good].w, lowest, runner_up)};
-        }
-      }
+    const int warp = Warp(), lane = Lane();
+    int bidder = warp < n ? warp : kNobody, started = min(n, kWarps);
+    for (int bidding = started; bidding > 1;) {
+      const Bid bid = bidder == kNobody ? Bid{kNobody} : BidOf(bidder);
+      if (lane == 0) wanted[warp] = bid.good;
       __syncthreads();
-      if (warp == 0) {
-        const int queued = Settle(bids, turns, head + waiting);
-        if (threadIdx.x == 0) outbid = queued;
-      }
+      const bool loses = __ballot_sync(kWholeWarp, lane < warp && wanted[lane] == bid.good);
+      if (bidder != kNobody && !loses) bidder = Award(bid, bidder);
+      if (lane == 0) is_idle[warp] = bidder == kNobody;
       __syncthreads();
-      head = (head + turns) % n;
-      waiting += outbid - turns;
+      const unsigned idle = __ballot_sync(kWholeWarp, lane < kWarps && is_idle[lane]);
+      const int newcomers = min(__popc(idle), n - started), turn = __popc(idle & ((1 << warp) - 1));
+      if (bidder == kNobody && turn < newcomers) bidder = started + turn;
+      started += newcomers;
+      bidding = kWarps - __popc(idle) + newcomers;
     }
+    // Half of all rounds have one bidder left, who need not wait for the other warps.
+    while (bidder != kNobody) {
+      const Bid bid = BidOf(bidder);
+      __syncwarp();
+      bidder = Award(bid, bidder);
+      __syncwarp();
+    }
+    __syncthreads();
+  }
+
+  __forceinline__ void Deflate() {
+    float lowest = INFINITY;
+    for (int j = threadIdx.x; j < n; j += kThreads) lowest = fminf(lowest, goods[j].price);
+    lowest = BlockMin(lowest);
+    if (!rules.IsInflated(lowest)) return;
+    for (int j = threadIdx.x; j < n; j += kThreads) goods[j].price -= lowest, bidders[j].floor = -1;
   }
 
   // From a good to its owner.
-  __device__ double Distance(int good) const {
-    const float4 p = goods[good], q = Row(bidders, owners[good], rules.scale);
+  __forceinline__ double Distance(int good) const {
+    const Good& p = goods[good];
+    const Bidder& q = bidders[owners[good]];
     const double x = double{p.x} - q.x, y = double{p.y} - q.y, z = double{p.z} - q.z;
     return sqrt(x * x + y * y + z * z);
   }
 
-  __device__ double Cost() const {
+  __forceinline__ double Cost() const {
     double sum = 0;
     for (int j = threadIdx.x; j < n; j += kThreads) sum += Distance(j);
-    return BlockSum<kThreads>(sum) / n;
+    return BlockSum(sum) / n;
   }
 
-  __device__ double Bound() {
+  __forceinline__ double Bound() {
     double offers = 0, prices = 0;
-    for (int i = threadIdx.x / kWarpSize; i < n; i += kWarps) {
+    for (int i = Warp(); i < n; i += kWarps) {
       const float lowest = OffersTo(i).lowest;
-      if (threadIdx.x % kWarpSize == 0) offers += lowest_offers[i] = lowest, prices += goods[i].w;
+      if (Lane() == 0) offers += lowest_offers[i] = lowest, prices += goods[i].price;
     }
-    offers = BlockSum<kThreads>(offers);
-    return AuctionRules::Bound(offers / n, BlockSum<kThreads>(prices) / n);
+    offers = BlockSum(offers);
+    return AuctionRules::Bound(offers / n, BlockSum(prices) / n);
   }
 
-  // Returns the bound.
-  __device__ double Run() {
+  __forceinline__ void Write(double bound, const Arguments& call, int64_t pair) const {
+    if (threadIdx.x == 0) call.bound[pair] = rules.Reported(bound);
+    for (int good = threadIdx.x; good < n; good += kThreads) {
+      const int bidder = owners[good];
+      const int in_a = rules.a_bids ? bidder : good, in_b = rules.a_bids ? good : bidder;
+      call.distances[pair * n + in_a] = Distance(good) / rules.scale;
+      call.partners[pair * n + in_a] = in_b;
+      call.prices[pair * n + in_b] = rules.PriceInB(goods[good].price, lowest_offers[bidder]);
+    }
+  }
+
+  __forceinline__ void Run(const Arguments& call, int64_t pair) {
+    for (int i = threadIdx.x; i < n; i += kThreads) {
+      const float4 p = Row((rules.a_bids ? call.a : call.b) + 3 * pair * n, i, rules.scale);
+      const float4 q = Row((rules.a_bids ? call.b : call.a) + 3 * pair * n, i, rules.scale);
+      // A floor below every offer asks for a look at all the goods.
+      bidders[i] = {p.x, p.y, p.z, -1};
+      goods[i] = {q.x, q.y, q.z, 0};
+    }
     for (;;) {
       Deflate();
       MatchEveryone();
       const double cost = Cost();
       if (rules.MayEnd(cost)) {
         const double bound = Bound();
-        if (rules.Ends(cost, bound)) return bound;
+        if (rules.Ends(cost, bound)) return Write(bound, call, pair);
       }
       rules.NextPhase(cost);
     }
   }
 };
 
-__global__ void __launch_bounds__(kThreads, 2)
-    MatchPair(const float* a, const float* b, float* distances, int32_t* partners, float* bounds,
-              float* prices, float4* scratch, int n, float tolerance) {
-  const int64_t pair = blockIdx.x;
-  a += 3 * pair * n, b += 3 * pair * n;
-  distances += pair * n, partners += pair * n, prices += pair * n;
-  const Bounds of_a = BlockBounds<kThreads>(a, n), of_b = BlockBounds<kThreads>(b, n);
-  const AuctionRules rules(of_a, of_b, tolerance);
+extern "C" __global__ void __launch_bounds__(kThreads, 2) MatchPair(Arguments call) {
+  const int n = call.n;
+  const int64_t pair = blockIdx.x, at = pair * n;
+  const Bounds of_a = BlockBounds(call.a + 3 * at, n), of_b = BlockBounds(call.b + 3 * at, n);
+  const AuctionRules rules(of_a, of_b, call.tolerance);
+  __shared__ Good goods[kMostSharedGoods];
+  __shared__ int32_t owners[kMostSharedGoods];
   if (isnan(rules.scale)) {
-    for (int i = threadIdx.x; i < n; i += kThreads) distances[i] = prices[i] = NAN, partners[i] = i;
-    if (threadIdx.x == 0) bounds[pair] = NAN;
-    return;
-  }
-
-  __shared__ float4 shared_goods[kMostSharedGoods];
-  __shared__ int shared_owners[kMostSharedGoods];
-  __shared__ uint16_t shared_queue[kMostSharedGoods];
-  float4* goods = scratch + 2 * pair * n;
-  int* numbers = reinterpret_cast<int*>(goods + n);
-  const bool fits = n <= kMostSharedGoods;
-  Auction auction = {rules.a_bids ? a : b,
-                     fits ? shared_goods : goods,
-                     fits ? shared_owners : numbers,
-                     fits ? shared_queue : reinterpret_cast<uint16_t*>(numbers + n),
-                     reinterpret_cast<float*>(numbers + 2 * n),
-                     n,
-                     rules};
-  for (int j = threadIdx.x; j < n; j += kThreads) {
-    auction.goods[j] = Row(rules.a_bids ? b : a, j, rules.scale);
-  }
-
-  const double bound = auction.Run();
-  if (threadIdx.x == 0) bounds[pair] = rules.Reported(bound);
-  for (int good = threadIdx.x; good < n; good += kThreads) {
-    const int bidder = auction.owners[good];
-    const int in_a = rules.a_bids ? bidder : good, in_b = rules.a_bids ? good : bidder;
-    distances[in_a] = auction.Distance(good) / rules.scale;
-    partners[in_a] = in_b;
-    prices[in_b] = rules.PriceInB(auction.goods[good].w, auction.lowest_offers[bidder]);
+    for (int i = threadIdx.x; i < n; i += kThreads) {
+      call.distances[at + i] = call.prices[at + i] = NAN, call.partners[at + i] = i;
+    }
+    if (threadIdx.x == 0) call.bound[pair] = NAN;
+  } else if (n <= kMostSharedGoods) {
+    // Two copies of the code, so that each knows which memory it reads.
+    Auction{call.bidders + at, goods, owners, call.lowest_offers + at, n, rules}.Run(call, pair);
+  } else {
+    Auction{call.bidders + at, call.goods + at, call.owners + at, call.lowest_offers + at, n, rules}
+        .Run(call, pair);
   }
 }
 
-}  // namespace
-
-void Match(const Call& call, void* scratch, cudaStream_t stream) {
-  Launch(MatchPair, call.sizes.batch, kThreads, stream, call.Floats("a"), call.Floats("b"),
-         call.Floats("distances"), call.Ints("partners"), call.Floats("bound"),
-         call.Floats("prices"), static_cast<float4*>(scratch), call.sizes.n,
-         call.settings.tolerance);
-}
-
-}  // namespace ssl_net::gpu
+}  // namespace ssl_net::gpu::auction

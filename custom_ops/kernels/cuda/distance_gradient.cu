@@ -1,57 +1,76 @@
 // Many points may pull on one partner. Their pulls are added as integers, whose sum does not
 // depend on the order of the threads, so the gradient repeats bit for bit.
-#include "../formulas.h"
-#include "kernels.h"
+#include "device.h"
 
-namespace ssl_net::gpu {
-namespace {
+namespace ssl_net::gpu::gradient {
 
-constexpr int kThreads = 1024;
-// Of the largest pull. 2^24 of them then fit in 63 bits.
+// Bits kept of the largest pull on a point. 2^24 pulls then fit in 63 bits.
 constexpr int kFractionBits = 37;
 
-// A block a pair.
-__global__ void __launch_bounds__(kThreads)
-    Pull(const float* a, const float* b, const float* distances, const int32_t* partners,
-         const float* weights, float* a_gradient, float* b_gradient, unsigned long long* sums,
-         int64_t n, int64_t m, bool squared) {
-  const int64_t pair = blockIdx.x;
-  a += 3 * pair * n, a_gradient += 3 * pair * n;
-  b += 3 * pair * m, b_gradient += 3 * pair * m, sums += 3 * pair * m;
-  distances += pair * n, partners += pair * n, weights += pair * n;
+// A 64-bit sum in halves, since shared memory adds only 32 bits in one instruction.
+struct Sum {
+  unsigned low, high;
 
-  for (int k = threadIdx.x; k < 3 * m; k += kThreads) sums[k] = 0;
-  float largest = 0;
-  for (int k = threadIdx.x; k < 3 * n; k += kThreads) {
-    const int i = k / 3, j = partners[i];
-    const float slope =
-        j < 0 || j >= m ? 0 : Slope(a[k] - b[3 * j + k % 3], distances[i], weights[i], squared);
-    a_gradient[k] = slope;
-    largest = isnan(slope) ? INFINITY : Greater(largest, fabsf(slope));
+  void Add(long long value) {
+    const unsigned own_low = value, before = atomicAdd(&low, own_low);
+    atomicAdd(&high, static_cast<unsigned>(value >> 32) + (before + own_low < before));
   }
-  largest = OverBlock<kThreads>(largest, [](float x, float y) { return Greater(x, y); });
+  long long Value() const { return static_cast<unsigned long long>(high) << 32 | low; }
+};
 
-  const bool has_sum = largest > 0 && largest < INFINITY;
-  const double units = has_sum ? ldexp(1.0, kFractionBits - ilogbf(largest)) : 1;
-  for (int k = threadIdx.x; has_sum && k < 3 * n; k += kThreads) {
-    if (a_gradient[k] == 0) continue;
-    const long long pull = llrint(-units * a_gradient[k]);
-    atomicAdd(sums + 3 * partners[k / 3] + k % 3, static_cast<unsigned long long>(pull));
+// The power of two that turns pulls into integers, from the bits of the largest.
+inline int Shift(unsigned largest) { return kFractionBits - (static_cast<int>(largest >> 23) - 127); }
+
+// A block a slice of b. It handles the points of a whose partners lie there.
+extern "C" __global__ void __launch_bounds__(kThreads) PullPartners(Arguments call) {
+  const unsigned slices = PiecesOf(call.m, kSlice);
+  const int64_t pair = blockIdx.x / slices;
+  const int n = call.n, m = call.m, first = blockIdx.x % slices * kSlice;
+  const unsigned count = min(kSlice, m - first);
+  const float *a = call.a + 3 * pair * n, *b = call.b + 3 * pair * m;
+  const int32_t* partners = call.partners + pair * n;
+  float* a_gradient = call.a_gradient + 3 * pair * n;
+  const auto slope_of = [&](int i, int j, int axis) {
+    return Slope(a[3 * i + axis] - b[3 * j + axis], call.distances[pair * n + i],
+                 call.weights[pair * n + i], call.squared);
+  };
+
+  __shared__ unsigned largest[kSlice];
+  __shared__ Sum sums[3 * kSlice];
+  for (int k = threadIdx.x; k < 3 * kSlice; k += kThreads) sums[k] = {0, 0};
+  for (int k = threadIdx.x; k < kSlice; k += kThreads) largest[k] = 0;
+  __syncthreads();
+
+  for (int i = threadIdx.x; i < n; i += kThreads) {
+    const int j = partners[i];
+    const unsigned place = static_cast<unsigned>(j) - first;
+    const bool has_partner = j >= 0 && j < m;
+    if (has_partner ? place >= count : first > 0) continue;
+    unsigned bits = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const float slope = a_gradient[3 * i + axis] = has_partner ? slope_of(i, j, axis) : 0;
+      bits = max(bits, __float_as_uint(fabsf(slope)));
+    }
+    if (bits) atomicMax(&largest[place], bits);
   }
   __syncthreads();
-  for (int k = threadIdx.x; k < 3 * m; k += kThreads) {
-    b_gradient[k] = largest < INFINITY ? static_cast<long long>(sums[k]) * (1 / units) : NAN;
+
+  const unsigned infinite = __float_as_uint(INFINITY);
+  for (int i = threadIdx.x; i < n; i += kThreads) {
+    const unsigned place = static_cast<unsigned>(partners[i]) - first;
+    if (place >= count || largest[place] >= infinite) continue;
+    for (int axis = 0; axis < 3; ++axis) {
+      const float pull = ldexpf(-a_gradient[3 * i + axis], Shift(largest[place]));
+      sums[3 * place + axis].Add(llrintf(pull));
+    }
+  }
+  __syncthreads();
+
+  for (int k = threadIdx.x; k < 3 * count; k += kThreads) {
+    const unsigned bits = largest[k / 3];
+    const float sum = ldexpf(static_cast<float>(sums[k].Value()), -Shift(bits));
+    call.b_gradient[3 * (pair * m + first) + k] = bits < infinite ? sum : NAN;
   }
 }
 
-}  // namespace
-
-void DistanceGradient(const Call& call, void* scratch, cudaStream_t stream) {
-  Launch(Pull, call.sizes.batch, kThreads, stream, call.Floats("a"), call.Floats("b"),
-         call.Floats("distances"), call.Ints("partners"), call.Floats("weights"),
-         call.Floats("a_gradient"), call.Floats("b_gradient"),
-         static_cast<unsigned long long*>(scratch), call.sizes.n, call.sizes.m,
-         call.settings.squared);
-}
-
-}  // namespace ssl_net::gpu
+}  // namespace ssl_net::gpu::gradient

@@ -1,186 +1,167 @@
 // One sweep of the distances serves both directions. It records only which run of eight points held
 // each minimum, which saves a compare and a select on every distance; that run is then searched.
-#include "kernels.h"
+#include "device.h"
 
-namespace ssl_net::gpu {
-namespace {
+namespace ssl_net::gpu::neighbors {
 
-constexpr int kRun = 8;
-constexpr int kThreads = 128;
-// A tile: each thread holds one run of a in registers, and all share a piece of b.
-constexpr int kTileRows = kThreads * kRun;
-constexpr int kTileColumns = 256;
-constexpr int kSurveyThreads = 512;
-constexpr int kMostBlocks = 1 << 20;
+inline const float* Cloud(const Side& side, int64_t pair) {
+  return side.points + 3 * pair * side.size;
+}
 
-// A squared distance's bits, then a run's first point. The least is the nearest, then the first.
-using Record = unsigned long long;
+// It is 0 if it is out of range. A GPU cannot raise an error, so the pair gets NaN.
+inline int Length(const Side& side, int64_t pair) {
+  const int length = side.lengths ? side.lengths[pair] : side.size;
+  return length < 1 || length > side.size ? 0 : length;
+}
 
-struct Side {
-  const float* points;
-  const int32_t* lengths;
-  float* distances;
-  int32_t* partners;
-  Record* records;
-  int size;
-
-  __device__ const float* Cloud(int64_t pair) const { return points + 3 * pair * size; }
-  // 0 if it is out of range. A GPU cannot raise an error, so the pair gets NaN.
-  __device__ int Length(int64_t pair) const {
-    const int length = lengths ? lengths[pair] : size;
-    return length < 1 || length > size ? 0 : length;
-  }
-};
-
-__device__ void Keep(Record* record, unsigned squared, int first) {
+inline void Keep(Record* record, unsigned squared, int first) {
   atomicMin(record, Record{squared} << 32 | first);
 }
 
-__device__ unsigned WarpMin(unsigned value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_min_sync(kWholeWarp, value);
-#else
-  for (int step = 16; step; step /= 2) value = min(value, __shfl_xor_sync(kWholeWarp, value, step));
-  return value;
-#endif
+// Clears a part of a cloud's records, and returns the bits of this thread's largest coordinate.
+inline unsigned Survey(const Side& side, int64_t pair, int part, int parts) {
+  const int first = part * kThreads + threadIdx.x, step = parts * kThreads;
+  for (int i = first; i < side.size; i += step) side.records[pair * side.size + i] = ~0ull;
+  const int count = 3 * Length(side, pair);
+  unsigned largest = count ? 0 : __float_as_uint(INFINITY);
+#pragma unroll 4
+  for (int k = first; k < count; k += step) {
+    largest = max(largest, __float_as_uint(fabsf(Cloud(side, pair)[k])));
+  }
+  return largest;
 }
 
-// A block a pair.
-__global__ void __launch_bounds__(kSurveyThreads) Survey(Side a, Side b, float* scales) {
-  const int64_t pair = blockIdx.x;
-  for (int i = threadIdx.x; i < a.size; i += kSurveyThreads) a.records[pair * a.size + i] = ~0ull;
-  for (int i = threadIdx.x; i < b.size; i += kSurveyThreads) b.records[pair * b.size + i] = ~0ull;
-  const Bounds of_a = BlockBounds<kSurveyThreads>(a.Cloud(pair), a.Length(pair));
-  const Bounds of_b = BlockBounds<kSurveyThreads>(b.Cloud(pair), b.Length(pair));
-  const bool is_valid = a.Length(pair) && b.Length(pair);
-  if (threadIdx.x == 0) scales[pair] = is_valid ? of_a.With(of_b).Scale() : NAN;
+// A block a part of a pair.
+extern "C" __global__ void __launch_bounds__(kThreads) SurveyClouds(Arguments call) {
+  const int pair = blockIdx.x / call.parts, part = blockIdx.x % call.parts;
+  unsigned largest = Survey(call.a, pair, part, call.parts);
+  largest = max(largest, Survey(call.b, pair, part, call.parts));
+  largest = OverBlock(largest, [](unsigned a, unsigned b) { return max(a, b); });
+  if (threadIdx.x == 0) call.largest[blockIdx.x] = largest;
 }
 
-// Past a cloud's end, its last point stands in, and loses every tie to itself. Distances are
-// compared as unsigned integers, which order them alike.
-__device__ void SweepTile(const Side& a, const Side& b, int64_t pair, float scale, int tile_row,
-                          int tile_column) {
-  const int n = a.Length(pair), m = b.Length(pair);
-  if (isnan(scale) || tile_row >= n || tile_column >= m) return;
-  __shared__ float4 columns[kTileColumns];
-  __syncthreads();
+// A row's place in shared memory. The gaps keep neighbouring threads' runs in different banks.
+inline int Spaced(int row) { return row + row / kRun; }
+
+// A block a tile. Past a cloud's end, its last point stands in, and loses every tie to itself.
+extern "C" __global__ void __launch_bounds__(kThreads, 4) SweepDistances(Arguments call) {
+  const Side &a = call.a, &b = call.b;
+  const unsigned down = PiecesOf(a.size, kTileRows), across = PiecesOf(b.size, kTileColumns);
+  const int64_t pair = blockIdx.x / across / down;
+  const int top = blockIdx.x / across % down * kTileRows, left = blockIdx.x % across * kTileColumns;
+  const int n = Length(a, pair), m = Length(b, pair), lane = Lane();
+  const unsigned largest = ~WarpMin(~call.largest[pair * call.parts + min(lane, call.parts - 1)]);
+  const float scale = ScaleFor(__uint_as_float(largest));
+  if (top == 0 && left == 0 && threadIdx.x == 0) call.scales[pair] = scale;
+  if (isnan(scale) || top >= n || left >= m) return;
+
+  // Rows pass through shared memory both ways, so that a warp reads and writes adjacent ones.
+  __shared__ float4 staged[kTileRows + kThreads], columns[kTileColumns];
+#pragma unroll
+  for (int i = threadIdx.x; i < kTileRows; i += kThreads) {
+    staged[Spaced(i)] = Row(Cloud(a, pair), min(top + i, n - 1), scale);
+  }
+#pragma unroll
   for (int j = threadIdx.x; j < kTileColumns; j += kThreads) {
-    columns[j] = Row(b.Cloud(pair), min(tile_column + j, m - 1), scale);
+    columns[j] = Row(Cloud(b, pair), min(left + j, m - 1), scale);
   }
   __syncthreads();
 
-  const int lane = threadIdx.x % kWarpSize, first_row = tile_row + threadIdx.x * kRun;
-  const int warp_row = first_row - lane * kRun;
-  if (warp_row >= n) return;
+  const int warp_row = Warp() * kWarpSize * kRun;
+  if (top + warp_row >= n) return;
+  float4* const own = staged + Spaced(warp_row + lane * kRun);
   float4 rows[kRun];
   unsigned row_best[kRun];
   int row_run[kRun];
 #pragma unroll
-  for (int r = 0; r < kRun; ++r) {
-    rows[r] = Row(a.Cloud(pair), min(first_row + r, n - 1), scale);
-    row_best[r] = ~0u;
-    row_run[r] = 0;
-  }
+  for (int r = 0; r < kRun; ++r) rows[r] = own[r], row_best[r] = ~0u, row_run[r] = 0;
 
-  const int width = min(kTileColumns, m - tile_column);
+  const int width = min(kTileColumns, m - left);
   for (int run = 0; run < width; run += kRun) {
     unsigned row_least[kRun];
+#pragma unroll
+    for (int r = 0; r < kRun; ++r) row_least[r] = row_best[r];
     // Lane c keeps column c's least distance over the warp, and the lanes that found it.
     unsigned column_best = 0, finders = 0;
 #pragma unroll
-    for (int c = 0; c < kRun; ++c) {
-      const float4 column = columns[run + c];
-      unsigned least = ~0u;
+    for (int c = 0; c < kRun; c += 2) {
+      // Two columns and two rows at a time, since recent cards take a minimum of three at once.
+      unsigned squared[2][kRun];
+#pragma unroll
+      for (int k = 0; k < 2; ++k) {
+        const float4 column = columns[run + c + k];
+        unsigned least = ~0u;
+#pragma unroll
+        for (int r = 0; r < kRun; ++r) {
+          squared[k][r] = __float_as_uint(SquaredDistance(rows[r], column));
+          if (r % 2) least = __vimin3_u32(least, squared[k][r - 1], squared[k][r]);
+        }
+        const unsigned best = WarpMin(least), found = __ballot_sync(kWholeWarp, least == best);
+        column_best = lane == c + k ? best : column_best;
+        finders = lane == c + k ? found : finders;
+      }
 #pragma unroll
       for (int r = 0; r < kRun; ++r) {
-        const unsigned squared = __float_as_uint(SquaredDistance(rows[r], column));
-        row_least[r] = c == 0 ? squared : min(row_least[r], squared);
-        least = min(least, squared);
+        row_least[r] = __vimin3_u32(row_least[r], squared[0][r], squared[1][r]);
       }
-      const unsigned best = WarpMin(least), found = __ballot_sync(kWholeWarp, least == best);
-      column_best = lane == c ? best : column_best;
-      finders = lane == c ? found : finders;
     }
     if (lane < kRun && run + lane < width) {
-      Keep(b.records + pair * b.size + tile_column + run + lane, column_best,
-           warp_row + (__ffs(finders) - 1) * kRun);
+      const int first = top + warp_row + (__ffs(finders) - 1) * kRun;
+      Keep(b.records + pair * b.size + left + run + lane, column_best, first);
     }
 #pragma unroll
     for (int r = 0; r < kRun; ++r) {
       row_run[r] = row_least[r] < row_best[r] ? run : row_run[r];
-      row_best[r] = min(row_best[r], row_least[r]);
+      row_best[r] = row_least[r];
     }
   }
+
 #pragma unroll
   for (int r = 0; r < kRun; ++r) {
-    if (first_row + r >= n) break;
-    Keep(a.records + pair * a.size + first_row + r, row_best[r], tile_column + row_run[r]);
+    own[r].x = __uint_as_float(row_best[r]);
+    own[r].y = __uint_as_float(left + row_run[r]);
   }
-}
-
-__global__ void __launch_bounds__(kThreads)
-    Sweep(Side a, Side b, const float* scales, int64_t tiles) {
-  const int64_t down = PiecesOf(a.size, kTileRows), across = PiecesOf(b.size, kTileColumns);
-  for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-    const int64_t pair = tile / across / down;
-    SweepTile(a, b, pair, scales[pair], tile / across % down * kTileRows,
-              tile % across * kTileColumns);
-  }
-}
-
-__device__ void Resolve(const Side& side, const Side& other, int64_t pair, int i, float scale,
-                        bool squared) {
-  const int64_t at = pair * side.size + i;
-  const bool is_padding = side.Length(pair) && i >= side.Length(pair);
-  float distance = is_padding ? 0 : NAN;
-  int partner = is_padding ? -1 : 0;
-  if (!is_padding && !isnan(scale)) {
-    const float4 point = Row(side.Cloud(pair), i, scale);
-    const int first = static_cast<unsigned>(side.records[at]);
-    float least = INFINITY;
+  __syncwarp();
 #pragma unroll
-    for (int k = 0; k < kRun; ++k) {
-      const int j = min(first + k, other.Length(pair) - 1);
-      const float here = SquaredDistance(point, Row(other.Cloud(pair), j, scale));
-      partner = here < least ? j : partner;
-      least = Lesser(here, least);
-    }
-    distance = Unscaled(least, scale, squared);
+  for (int r = 0; r < kRun; ++r) {
+    const int i = warp_row + r * kWarpSize + lane;
+    const float4 found = staged[Spaced(i)];
+    if (top + i >= n) break;
+    Keep(a.records + pair * a.size + top + i, __float_as_uint(found.x), __float_as_uint(found.y));
   }
-  side.distances[at] = distance;
-  side.partners[at] = partner;
 }
 
-// A thread a point.
-__global__ void Finish(Side a, Side b, const float* scales, int64_t batch, bool squared) {
-  const int64_t thread = int64_t{blockIdx.x} * kThreads + threadIdx.x;
-  const int64_t pair = thread / (a.size + b.size);
-  const int i = thread % (a.size + b.size);
-  if (pair >= batch) return;
-  if (i < a.size) {
-    Resolve(a, b, pair, i, scales[pair], squared);
+// Eight neighbouring threads look at a point of its run each, for the one at the recorded distance.
+inline void Resolve(const Side& side, const Side& other, int64_t pair, int piece, float scale,
+                    bool squared) {
+  const int i = (piece * kThreads + threadIdx.x) / kRun, k = threadIdx.x % kRun;
+  const int length = Length(side, pair);
+  const int64_t at = pair * side.size + i;
+  const bool was_searched = i < length && !isnan(scale);
+  const Record record = was_searched ? side.records[at] : 0;
+  const float least = __uint_as_float(record >> 32);
+  const int first = static_cast<unsigned>(record);
+  const bool is_nearest =
+      was_searched && first + k < Length(other, pair) &&
+      least == SquaredDistance(Row(Cloud(side, pair), i, scale),
+                               Row(Cloud(other, pair), first + k, scale));
+  const unsigned finders = __ballot_sync(kWholeWarp, is_nearest) >> Lane();
+  if (k || i >= side.size) return;
+  const bool is_padding = length && i >= length;
+  side.distances[at] = was_searched ? Unscaled(least, scale, squared) : is_padding ? 0 : NAN;
+  side.partners[at] = was_searched ? first + __ffs(finders) - 1 : is_padding ? -1 : 0;
+}
+
+// A block for each piece of a, and then of b, in each pair.
+extern "C" __global__ void __launch_bounds__(kThreads) ResolveRuns(Arguments call) {
+  const unsigned of_a = PiecesOf(call.a.size, kThreads / kRun);
+  const unsigned of_both = of_a + PiecesOf(call.b.size, kThreads / kRun);
+  const unsigned pair = blockIdx.x / of_both, piece = blockIdx.x % of_both;
+  if (piece < of_a) {
+    Resolve(call.a, call.b, pair, piece, call.scales[pair], call.squared);
   } else {
-    Resolve(b, a, pair, i - a.size, scales[pair], squared);
+    Resolve(call.b, call.a, pair, piece - of_a, call.scales[pair], call.squared);
   }
 }
 
-Side SideOf(const Call& call, const std::string& name, int size, Record* records) {
-  return {call.Floats(name), call.Ints(name + "_lengths"), call.Floats(name + "_distances"),
-          call.Ints(name + "_partners"), records, size};
-}
-
-}  // namespace
-
-void NearestNeighbors(const Call& call, void* scratch, cudaStream_t stream) {
-  const auto [batch, n, m] = call.sizes;
-  const Side a = SideOf(call, "a", n, static_cast<Record*>(scratch));
-  const Side b = SideOf(call, "b", m, a.records + batch * n);
-  float* scales = reinterpret_cast<float*>(b.records + batch * m);
-  const int64_t tiles = batch * PiecesOf(n, kTileRows) * PiecesOf(m, kTileColumns);
-  Launch(Survey, batch, kSurveyThreads, stream, a, b, scales);
-  Launch(Sweep, std::min<int64_t>(tiles, kMostBlocks), kThreads, stream, a, b, scales, tiles);
-  Launch(Finish, PiecesOf(batch * (n + m), kThreads), kThreads, stream, a, b, scales, batch,
-         call.settings.squared);
-}
-
-}  // namespace ssl_net::gpu
+}  // namespace ssl_net::gpu::neighbors
