@@ -26,13 +26,13 @@ import tensorflow as tf
 
 from ssl_net.data.batches import Batch, Examples
 from ssl_net.data.store import Store
-from ssl_net.networks.model import SSLNet
+from ssl_net.models.outcome import Outcome
+from ssl_net.models.paper.model import SSLNet
+from ssl_net.models.paper.objectives import OBJECTIVES, Objective
 from ssl_net.presets import PAPER, QUICK, SMALL
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.settings import Phase
 from ssl_net.training import callbacks, device
-from ssl_net.training.objectives import OBJECTIVES, Objective
-from ssl_net.training.outcome import Outcome
 from ssl_net.training.trainer import Steps
 from ssl_net.training.worker import Setup, Worker
 

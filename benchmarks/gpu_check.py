@@ -44,8 +44,8 @@ def main(report: Path) -> None:
 
     workers = f"--numprocesses={min(core_count(), 9)}"
     tests = (
-        "tests/test_gpu.py",
-        "tests/test_kernels.py",
+        "tests/training/test_gpu.py",
+        "tests/ops/test_kernels.py",
         "-k",
         "GPU",
         workers,

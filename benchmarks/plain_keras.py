@@ -1,34 +1,25 @@
 """The baseline for training: the same networks and losses from Keras' layers, under `model.fit`."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+
 import keras
 import tensorflow as tf
+from support.plain_layers import plain_layers as plain_layers
 from tensorflow_graphics.nn.loss import chamfer_distance
 
 from ssl_net.data.batches import Examples, to_batch
-from ssl_net.networks.model import SSLNet
-from ssl_net.networks.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
-from ssl_net.networks.normalized_dense import NormalizedDense
-from ssl_net.networks.pointwise_dense import PointwiseDense
+from ssl_net.models.paper import losses
+from ssl_net.models.paper.model import SSLNet
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.settings import Architecture, Phase
-from ssl_net.training import losses
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.optimizers import learning_rate
-
-
-def _dense_norm_relu(
-    layer: NormalizedDense, inputs: tf.Tensor, training: bool = False
-) -> tf.Tensor:
-    rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
-    rows = tf.nn.relu(layer.norm(layer.dense(rows), training=training))
-    outputs = tf.reshape(rows, [-1, *inputs.shape[1:-1], layer.dense.units])
-    if getattr(layer, "pools", False):
-        return tf.cast(tf.reduce_max(outputs, axis=1), tf.float32)
-    return outputs
 
 
 def plain_model(sizes: Architecture, precision: str) -> SSLNet:
@@ -37,18 +28,6 @@ def plain_model(sizes: Architecture, precision: str) -> SSLNet:
     for layer in (*model.point_encoder.pointwise, *model.posed_encoder.pointwise):
         layer.dtype_policy = layer.dense.dtype_policy = layer.norm.dtype_policy = precision
     return model
-
-
-@contextlib.contextmanager
-def plain_layers() -> Iterator[None]:
-    """Within this, the networks call Keras' own layers, one after another."""
-    with (
-        mock.patch.object(NormalizedDense, "call", _dense_norm_relu),
-        mock.patch.object(NarrowConv2D, "call", keras.layers.Conv2D.call),
-        mock.patch.object(NarrowConv2DTranspose, "call", keras.layers.Conv2DTranspose.call),
-        mock.patch.object(PointwiseDense, "call", _dense_norm_relu),
-    ):
-        yield
 
 
 @contextlib.contextmanager

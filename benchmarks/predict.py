@@ -21,10 +21,10 @@ import ssl_net
 from ssl_net import seeds
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
-from ssl_net.data.lighting import studio
-from ssl_net.data.procedural import generate
-from ssl_net.data.renderer import Renderer
-from ssl_net.data.shapes import in_project_frame
+from ssl_net.data.rendering.lighting import studio
+from ssl_net.data.rendering.renderer import Renderer
+from ssl_net.data.rendering.shapes import in_project_frame
+from ssl_net.data.sources.procedural import generate
 from ssl_net.files.tables import format_rows
 from ssl_net.geometry.camera import random_cameras
 from ssl_net.geometry.frames import Axes

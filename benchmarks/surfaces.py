@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ssl_net.data.procedural import BUILDERS, generate
+from ssl_net.data.sources.procedural import BUILDERS, generate
 from ssl_net.files.meshes import MESH_SUFFIXES, read_mesh
 from ssl_net.geometry.frames import to_unit_side
 from ssl_net.geometry.mesh import sample_surface

@@ -31,11 +31,11 @@ from ssl_net import presets
 from ssl_net.data.batches import Examples, to_batch, training_examples
 from ssl_net.data.store import Store
 from ssl_net.errors import Stopped
-from ssl_net.networks.narrow_conv import NarrowConv2D
+from ssl_net.models.paper.narrow_conv import NarrowConv2D
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.settings import PAPER_MODEL, Phase, Preset
 from ssl_net.training import device
 from ssl_net.training.distributed import Cluster
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.stopping import StopRequest
 from ssl_net.training.trainer import SECONDS_PER_DISPATCH, Callback, Steps
 from ssl_net.training.worker import Setup, Worker

@@ -12,18 +12,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 import numpy as np
 from absl import flags
 
+import _environment  # noqa: F401
 import ssl_net
 from ssl_net import seeds
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
-from ssl_net.data.lighting import studio
-from ssl_net.data.mesh_folder import mesh_source
-from ssl_net.data.renderer import Renderer
-from ssl_net.data.shapes import Shots, in_project_frame
+from ssl_net.data.rendering.lighting import studio
+from ssl_net.data.rendering.renderer import Renderer
+from ssl_net.data.rendering.shapes import Shots, in_project_frame
+from ssl_net.data.sources.mesh_folder import mesh_source
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.files.meshes import read_mesh

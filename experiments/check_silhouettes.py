@@ -7,13 +7,13 @@ network that stage 3 trains, and its direction beside that of a geometric projec
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
+from lib.study_tables import silhouette_tables
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command
 from ssl_net.files.atomic import write_json
-from ssl_net.studies.tables import silhouette_tables
 
 
 def define(values: flags.FlagValues) -> None:
@@ -23,11 +23,11 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     with trained_run.opened(values, stage=3) as (chain, store):
+        from lib.diagnostics import gradient_norms
+        from lib.renderer_gradient import gradient_cosines
+        from lib.silhouette_overlaps import silhouette_overlaps
         from ssl_net.data.batches import plain_batches
         from ssl_net.data.order import spread_views
-        from ssl_net.evaluation.branches import silhouette_overlaps
-        from ssl_net.evaluation.renderer_gradient import gradient_cosines
-        from ssl_net.training.diagnostics import gradient_norms
 
         chain.require_trained("pose_layer", "posed_encoder")
         store.require_one_lens()

@@ -6,9 +6,9 @@ python experiments/eval_pix3d.py --pix3d=DIR [--categories=chair,sofa,table] [--
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
 from ssl_net.commands import evaluate, inspect, trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
@@ -25,7 +25,7 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if not (values.pix3d and Path(values.pix3d).expanduser().is_dir()):
         raise UserError("give --pix3d, the folder that holds pix3d.json")
-    from ssl_net.data.pix3d import pix3d_source
+    from ssl_net.data.sources.pix3d import pix3d_source
 
     source = pix3d_source(Path(values.pix3d).expanduser(), values.categories, seed=0)
     run_dir = trained_run.named_run_dir(values)
@@ -34,7 +34,7 @@ def run(values: flags.FlagValues) -> None:
     print(f"Found {source.found}")
 
     start_tensorflow()
-    from ssl_net.data.prepare import prepare
+    from ssl_net.data.preparation import prepare
     from ssl_net.data.store import Store
     from ssl_net.data.workers import Workers
     from ssl_net.evaluation.methods import TrainedModel

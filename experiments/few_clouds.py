@@ -8,10 +8,9 @@ If it is stopped, the same command goes on from where it was.
 import sys
 
 import _environment  # noqa: F401
-
+from lib.designs import FEW_CLOUDS
+from lib.study_command import study_command
 from ssl_net.commands.runner import run_command
-from ssl_net.commands.study import study_command
-from ssl_net.studies.designs import FEW_CLOUDS
 
 if __name__ == "__main__":
     run_command(sys.argv[0], study_command(__doc__, FEW_CLOUDS), sys.argv[1:])

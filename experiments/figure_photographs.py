@@ -8,9 +8,9 @@ Without masks, each photograph needs a transparent or a plain background.
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError

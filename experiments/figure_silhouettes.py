@@ -6,9 +6,9 @@ python experiments/figure_silhouettes.py [--run_dir=DIR] [--data=x.h5] [--out=DI
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command
 
@@ -20,8 +20,8 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     with trained_run.opened(values, stage=3) as (chain, store):
+        from lib.figures import recovered_silhouettes
         from ssl_net.plots.panels import save_for_print
-        from ssl_net.studies.figures import recovered_silhouettes
 
         chain.require_trained("pose_layer", "posed_encoder")
         title = f"Weights: {chain.describe()}\nData:    {store.describe()}, {values.split} split"

@@ -6,13 +6,13 @@ python experiments/make_tables.py docs/results/ablation.json [--format=text|mark
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
+from lib.study_tables import tables_of
 from ssl_net.commands.runner import Command, run_command
 from ssl_net.errors import UserError
 from ssl_net.files.text import read_json
-from ssl_net.studies.tables import tables_of
 
 
 def define(values: flags.FlagValues) -> None:

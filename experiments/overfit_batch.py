@@ -7,9 +7,9 @@ to do. It fails unless each loss falls to a fifth of its first value.
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
 from ssl_net import presets
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
@@ -31,12 +31,12 @@ def run(values: flags.FlagValues) -> None:
         cloud_to_silhouette={"learning_rate": 3e-2},
     )
     start_tensorflow()
+    from lib.diagnostics import overfit
     from ssl_net.data.batches import plain_batches
     from ssl_net.data.order import spread_views
     from ssl_net.data.store import Store
-    from ssl_net.networks.factory import build_model
+    from ssl_net.models.factory import build_model
     from ssl_net.training.device import choose_precision, describe_device
-    from ssl_net.training.diagnostics import overfit
 
     with Store(Path(values.data)) as store:
         print(f"Data:   {store.describe()}\nDevice: {describe_device()}")

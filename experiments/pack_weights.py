@@ -6,9 +6,9 @@ python experiments/pack_weights.py [--run_dir=DIR] --out=DIR
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
 from ssl_net.commands import trained_run
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
@@ -24,7 +24,7 @@ def run(values: flags.FlagValues) -> None:
         raise UserError("give --out, a folder for the weights")
     run_dir = trained_run.named_run_dir(values)
     start_tensorflow()
-    from ssl_net.runs.packing import pack
+    from lib.packing import pack
 
     pack(run_dir, Path(values.out).expanduser())
     print(f"Weights: {values.out}")

@@ -8,10 +8,9 @@ If it is stopped, the same command goes on from where it was.
 import sys
 
 import _environment  # noqa: F401
-
+from lib.designs import PLUS_PARTS
+from lib.study_command import study_command
 from ssl_net.commands.runner import run_command
-from ssl_net.commands.study import study_command
-from ssl_net.studies.designs import PLUS_PARTS
 
 if __name__ == "__main__":
     run_command(sys.argv[0], study_command(__doc__, PLUS_PARTS), sys.argv[1:])

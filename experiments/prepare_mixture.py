@@ -9,9 +9,9 @@ If it is stopped, the same command goes on from where it was. If --out exists, i
 import sys
 from pathlib import Path
 
-import _environment  # noqa: F401
 from absl import flags
 
+import _environment  # noqa: F401
 from ssl_net.commands import inspect
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
@@ -26,9 +26,9 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    from ssl_net.data.mesh_folder import mesh_source
-    from ssl_net.data.mixture import mixture_source
-    from ssl_net.data.shapes import Shots
+    from lib.mixture import mixture_source
+    from ssl_net.data.rendering.shapes import Shots
+    from ssl_net.data.sources.mesh_folder import mesh_source
     from ssl_net.data.workers import Workers
     from ssl_net.geometry.frames import Axes
 
@@ -42,7 +42,7 @@ def run(values: flags.FlagValues) -> None:
         ]
         with Workers() as workers:
             start_tensorflow()
-            from ssl_net.data.prepare import prepare
+            from ssl_net.data.preparation import prepare
 
             prepare(mixture_source(folders, seed=0, share=values.share), out, workers)
     inspect.show(out, out.parent)

@@ -6,7 +6,6 @@ Takes the flags of `ssl-net train`.
 import sys
 
 import _environment  # noqa: F401
-
 from ssl_net.commands.main import main
 
 if __name__ == "__main__":

@@ -25,6 +25,8 @@ PAPER_MODEL, PLUS_MODEL = "ssl_net", "plus"
 class Architecture:
     """The networks' sizes. The defaults are the paper's."""
 
+    points: int = CLOUD_POINTS  # In a cloud. This and the picture's side follow the data set.
+    picture_size: int = 128
     features: int = 512
     # Channels at 128, 64, 32, 16, and 8 or fewer pixels a side.
     image_widths: tuple[int, ...] = (32, 64, 128, 256, 512)

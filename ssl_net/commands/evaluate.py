@@ -93,7 +93,7 @@ def _score_predictions(values: flags.FlagValues) -> None:
 
 def score_and_print(values: flags.FlagValues, method: "Method", split: str, out: Path) -> None:
     """Evaluates into `out`, and says what is there."""
-    from ssl_net.evaluation.evaluate import evaluate
+    from ssl_net.evaluation.evaluator import evaluate
 
     print(evaluate(method, split, out, values.seed, values.batch_size))
     print(f"\nTables:      {out / 'table.txt'} (also .md and .tex; metrics.json, cases.csv)")

@@ -29,8 +29,8 @@ def run(values: flags.FlagValues) -> None:
     run_dir = trained_run.named_run_dir(values)
     require_run(run_dir)
     start_tensorflow()
-    from ssl_net.inference.export import export
     from ssl_net.inference.predictor import Predictor
+    from ssl_net.inference.saved_model import export
 
     predictor = Predictor(run_dir)
     export(predictor, out.resolve())

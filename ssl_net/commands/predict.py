@@ -49,9 +49,9 @@ def define(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, *images: str) -> None:
     from ssl_net.files.cloud_writer import FORMATS
-    from ssl_net.inference.batch import predict_all
+    from ssl_net.inference.bulk import predict_all
     from ssl_net.inference.outputs import plan
-    from ssl_net.inference.photographs import as_box
+    from ssl_net.preprocessing.photographs import as_box
 
     if not values.out:
         raise UserError("give --out, a file such as cloud.ply, or a folder")

@@ -19,7 +19,7 @@ from ssl_net.errors import UserError
 from ssl_net.settings import MOST_VIEWS, PHOTO_CAMERAS, SHAPENET_CAMERAS
 
 if TYPE_CHECKING:
-    from ssl_net.data.sources import Source
+    from ssl_net.data.sources.base import Source
     from ssl_net.data.workers import Workers
 
 _MOST_SHAPES = 1_000_000
@@ -72,7 +72,7 @@ def run(values: flags.FlagValues) -> None:
         else:
             source = _checked_renderings(values, out, workers)
         start_tensorflow()
-        from ssl_net.data.prepare import prepare
+        from ssl_net.data.preparation import prepare
 
         prepare(source, out, workers)
     inspect.show(out, out.parent)
@@ -106,10 +106,10 @@ def _split_file(values: flags.FlagValues) -> Path | None:
 
 
 def _shapes_to_render(values: flags.FlagValues) -> "Source":
-    from ssl_net.data.mesh_folder import mesh_source
-    from ssl_net.data.procedural import generated_source
-    from ssl_net.data.shapenet import core_source
-    from ssl_net.data.shapes import Shots
+    from ssl_net.data.rendering.shapes import Shots
+    from ssl_net.data.sources.mesh_folder import mesh_source
+    from ssl_net.data.sources.procedural import generated_source
+    from ssl_net.data.sources.shapenet import core_source
     from ssl_net.geometry.frames import Axes
 
     shots = Shots(values.views, values.cameras)
@@ -123,8 +123,8 @@ def _shapes_to_render(values: flags.FlagValues) -> "Source":
 
 
 def _checked_renderings(values: flags.FlagValues, out: Path, workers: "Workers") -> "Source":
-    from ssl_net.data.frame_check import judge_frames, try_frames
-    from ssl_net.data.shapenet import renderings_source
+    from ssl_net.data.sources.axes_check import judge_frames, try_frames
+    from ssl_net.data.sources.shapenet import renderings_source
 
     renderings = _folder(values, "renderings")
     shapes = None if values.shapes is None else _folder(values, "shapes")

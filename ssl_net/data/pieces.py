@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 import ssl_net
-from ssl_net.data.sources import Recipe
+from ssl_net.data.sources.base import Recipe
 from ssl_net.data.store import Views
 from ssl_net.files.atomic import replacing
 from ssl_net.files.locks import exclusively
-from ssl_net.geometry.alignment import Fit
+from ssl_net.geometry.outlines import Fit
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
 _OUR_FILES = re.compile(r"[0-9a-f]{32}\.piece|joined\.h5|\..*\.partial")

@@ -173,6 +173,7 @@ class Store:
         except (OSError, KeyError) as error:
             raise self.damaged() from error
         self.first_views = np.cumsum(self.view_counts) - self.view_counts
+        self.points, self.picture_size, self.has_cameras = CLOUD_POINTS, 128, True
 
     def keep_in_memory(self) -> None:
         """Reads and decodes each picture and cloud only once from now on, if they all fit."""

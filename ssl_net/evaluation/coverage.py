@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ssl_net.data.shapenet import choy
+from ssl_net.data.sources.shapenet import choy
 from ssl_net.data.store import Store
 
 

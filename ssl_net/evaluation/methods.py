@@ -10,7 +10,7 @@ import tensorflow as tf
 from ssl_net.data.batches import Batch, plain_batches
 from ssl_net.data.store import PIX3D, Store
 from ssl_net.errors import UserError
-from ssl_net.networks.base import Prediction, Reconstructor
+from ssl_net.models.base import Prediction, Reconstructor
 from ssl_net.runs.chain import Chain
 from ssl_net.settings import STAGES
 

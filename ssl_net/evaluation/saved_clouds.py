@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ssl_net.data.shapenet import choy
+from ssl_net.data.sources.shapenet import choy
 from ssl_net.data.splits import Name
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError

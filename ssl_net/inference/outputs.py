@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ssl_net.errors import UserError
 from ssl_net.files.cloud_writer import FORMATS
 from ssl_net.files.text import read_json
-from ssl_net.inference.photographs import PREVIEW_ENDING, pictures_in
+from ssl_net.preprocessing.photographs import PREVIEW_ENDING, pictures_in
 
 PREVIEW_FORMATS = ("png", "html")
 

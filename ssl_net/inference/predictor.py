@@ -12,14 +12,14 @@ import numpy as np
 import tensorflow as tf
 
 from ssl_net.errors import UserError
-from ssl_net.files.cutout import Cutout
-from ssl_net.files.masking import Box
 from ssl_net.geometry.camera import INPUT_SIZE
 from ssl_net.geometry.silhouettes import covered_by, places_on_object
-from ssl_net.inference.framing import frame
-from ssl_net.inference.photographs import Image, find_object
 from ssl_net.inference.reconstruction import Reconstruction
-from ssl_net.networks.base import Prediction
+from ssl_net.models.base import Prediction
+from ssl_net.preprocessing.cutout import Cutout
+from ssl_net.preprocessing.framing import frame
+from ssl_net.preprocessing.masking import Box
+from ssl_net.preprocessing.photographs import Image, find_object
 from ssl_net.runs.chain import load_trained
 from ssl_net.runs.run_folder import require_run
 

@@ -15,7 +15,7 @@ from ssl_net.geometry import camera
 from ssl_net.inference.predictor import Predictor
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.plots import viewer
-from ssl_net.plots.clouds import COMMON_ROTATION, PREDICTED_COLOUR, cloud_picture
+from ssl_net.plots.cloud_pictures import COMMON_ROTATION, PREDICTED_COLOUR, cloud_picture
 from ssl_net.plots.panels import Panel, draw_panels, save_figure
 
 _PHOTOGRAPH_SIDE = 320

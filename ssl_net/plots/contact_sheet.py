@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from ssl_net.data.frame_check import Trial
+from ssl_net.data.sources.axes_check import Trial
 from ssl_net.data.store import PIX3D, Store
 from ssl_net.files.atomic import replacing
-from ssl_net.files.masking import silhouettes_of
 from ssl_net.files.pictures import decode_pngs
-from ssl_net.geometry.alignment import Outlines
 from ssl_net.geometry.camera import FOCAL_LENGTH, VIEW_SIZE
+from ssl_net.geometry.outlines import Outlines
+from ssl_net.preprocessing.masking import silhouettes_of
 
 _MOST_TILES, _MOST_REPORTED, _TILES_PER_ROW = 30, 10, 5
 _SHOWN_POINTS = 700

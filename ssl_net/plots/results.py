@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from ssl_net.plots.clouds import PREDICTED_COLOUR, TRUE_COLOUR, cloud_picture
+from ssl_net.plots.cloud_pictures import PREDICTED_COLOUR, TRUE_COLOUR, cloud_picture
 from ssl_net.plots.panels import Panel, draw_panels, on_black
 
 _HEADINGS = ("picture", "predicted", "true") * 3

@@ -10,7 +10,7 @@ import plotly.io
 from matplotlib.colors import to_hex, to_rgb
 
 from ssl_net.files.pictures import encode_png
-from ssl_net.plots.clouds import brightness
+from ssl_net.plots.cloud_pictures import brightness
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1d242c; max-width: 1100px; margin: 2em auto;

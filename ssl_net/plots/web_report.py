@@ -6,7 +6,7 @@ from typing import Any
 
 from ssl_net.files.tables import Table
 from ssl_net.plots import viewer
-from ssl_net.plots.clouds import PREDICTED_COLOUR, TRUE_COLOUR
+from ssl_net.plots.cloud_pictures import PREDICTED_COLOUR, TRUE_COLOUR
 from ssl_net.plots.panels import on_black
 from ssl_net.plots.results import Example
 

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from ssl_net.errors import UserError
-from ssl_net.networks.base import Reconstructor
-from ssl_net.networks.factory import build_model
+from ssl_net.models.base import Reconstructor
+from ssl_net.models.factory import build_model
 from ssl_net.runs import checkpoints
 from ssl_net.runs.keys import phase_key
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord

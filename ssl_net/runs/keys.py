@@ -6,8 +6,8 @@ import json
 from collections.abc import Sequence
 
 from ssl_net import settings
-from ssl_net.networks.base import Reconstructor
-from ssl_net.networks.custom_encoder import find_encoder
+from ssl_net.models.base import Reconstructor
+from ssl_net.models.custom_encoder import find_encoder
 from ssl_net.runs.phase_folder import PhaseRecord
 
 

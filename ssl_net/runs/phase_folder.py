@@ -12,7 +12,7 @@ import numpy as np
 from ssl_net import settings
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import write_json
-from ssl_net.networks.base import Reconstructor
+from ssl_net.models.base import Reconstructor
 from ssl_net.runs import checkpoints
 from ssl_net.runs.records import read_record
 

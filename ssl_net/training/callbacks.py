@@ -12,10 +12,10 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from ssl_net.errors import Stopped, UserError
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.progress import progress_bar
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.settings import Phase
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.stopping import StopRequest, deferred_signals
 from ssl_net.training.summaries import Summaries
 from ssl_net.training.trainer import Callback, Steps, Trainer

@@ -18,8 +18,8 @@ from ssl_net import settings
 from ssl_net.data.batches import Examples, training_examples
 from ssl_net.data.store import Store
 from ssl_net.errors import Stopped, UserError
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.settings import Architecture, Phase
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.stopping import StopRequest, deferred_signals
 from ssl_net.training.trainer import Callback, Trainer
 from ssl_net.training.worker import Setup, Worker

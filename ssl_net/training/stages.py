@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.ops import library
 from ssl_net.runs import changes, fine_tuning, run_folder
 from ssl_net.runs.chain import Chain
@@ -19,7 +20,6 @@ from ssl_net.training import device
 from ssl_net.training.callbacks import train_phase
 from ssl_net.training.distributed import Cluster, dismiss, follow, start_workers
 from ssl_net.training.forecast import expected_length
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.worker import Setup
 
 _RESTARTING = ".restarting"

@@ -11,8 +11,8 @@ from tensorboard.plugins.mesh import summary_v2 as mesh_summary
 
 from ssl_net.data.batches import Batch
 from ssl_net.geometry.camera import rotations_at
+from ssl_net.models.outcome import Outcome
 from ssl_net.runs.phase_folder import PhaseRecord
-from ssl_net.training.outcome import Outcome
 
 _SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
 _TRUE_COLOUR, _PREDICTED_COLOUR = (120, 120, 120), (235, 104, 52)

@@ -9,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch, Examples, to_batch
-from ssl_net.networks.base import Reconstructor
+from ssl_net.models.base import Reconstructor
+from ssl_net.models.paper import losses
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.settings import Phase
-from ssl_net.training import losses
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.optimizers import FusedAdam, Muon, learning_rate
 
 # Python hands the device this much work at a time, and so answers Ctrl-C about this soon.

@@ -13,10 +13,10 @@ from ssl_net.evaluation.methods import Answer
 from ssl_net.evaluation.scoring import aligned
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
-from ssl_net.networks.base import Reconstructor
+from ssl_net.models.base import Reconstructor
+from ssl_net.models.outcome import Outcome
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.settings import Phase
-from ssl_net.training.objectives import OBJECTIVES
-from ssl_net.training.outcome import Outcome
 from ssl_net.training.stopping import StopRequest
 
 _LARGEST_BATCH = 32

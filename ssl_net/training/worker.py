@@ -8,9 +8,9 @@ import tensorflow as tf
 from ssl_net.data.batches import Examples, blaming, training_examples
 from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
-from ssl_net.networks.factory import build_model
+from ssl_net.models.factory import build_model
+from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.settings import Architecture, Phase
-from ssl_net.training.objectives import OBJECTIVES
 from ssl_net.training.stopping import StopRequest
 from ssl_net.training.trainer import Callback, Trainer
 

@@ -1,0 +1,1 @@
+"""What only the scripts in `experiments/` use: studies, baselines that do not learn, figures."""

@@ -1,0 +1,1 @@
+"""From a mesh to lit views and points on its surface."""

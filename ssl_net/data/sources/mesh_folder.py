@@ -1,0 +1,158 @@
+"""Models from a folder of a user's own meshes."""
+
+import collections
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ssl_net.data.rendering.shapes import Shots, mesh_recipe
+from ssl_net.data.sources.base import Source, skipped
+from ssl_net.data.sources.split_file import SPLIT_WORDS, match_rows, read_split_file
+from ssl_net.data.splits import Name, Splits
+from ssl_net.data.store import MESHES
+from ssl_net.errors import UserError
+from ssl_net.files.folders import as_name, describe_contents, walk
+from ssl_net.files.meshes import CAD_FORMATS, MESH_SUFFIXES
+from ssl_net.files.pictures import PICTURE_SUFFIXES
+from ssl_net.geometry.frames import Axes
+
+NO_CATEGORY = "object"
+# Names that say nothing, so that the folder above must be the id.
+_STOCK_NAMES = {"mesh", "meshes", "model", "models", "model_normalized", "scene"}
+
+_Parts = tuple[str, ...]  # A folder's path below the one given.
+
+
+class _Found(NamedTuple):
+    path: Path
+    name: Name  # The category is empty where there is none.
+    split: str | None
+    depth: int  # How many folders lie above it, apart from its split's and its own.
+
+
+def mesh_source(
+    folder: Path, split_file: Path | None, axes: Axes, shots: Shots, seed: int
+) -> Source:
+    """Every mesh in the folder, in order of name."""
+    found, companions = _search(folder)
+    if not found:
+        raise UserError(
+            f"{folder} holds no <category>/<id>.<ext> or <id>.<ext> file ending in "
+            f"{', '.join(MESH_SUFFIXES)}; it has {describe_contents(folder)}"
+        )
+    meshes, strays = _without_strays(found)
+    if split_file:
+        meshes = _as_listed(meshes, split_file)
+
+    named = _by_name([mesh._replace(name=_full(mesh.name)) for mesh in meshes])
+    in_order = sorted(named, key=lambda name: (name[0], name[1] + named[name].path.suffix))
+    recipes = [mesh_recipe(name, named[name].path, axes, shots, seed) for name in in_order]
+    splits = Splits({name: mesh.split for name, mesh in named.items() if mesh.split})
+    problems = [
+        skipped(_full(stray.name), f"{stray.path} is not as many folders deep as most meshes")
+        for stray in strays
+    ]
+    summary = f"{len(recipes)} meshes in {folder}, taken as {axes.flags}"
+    return Source(MESHES, recipes, splits, summary, problems, companions)
+
+
+def _full(name: Name) -> Name:
+    return name[0] or NO_CATEGORY, name[1]
+
+
+def _search(top: Path) -> tuple[list[_Found], list[Path]]:
+    """The meshes, and the materials and textures that they might name."""
+    is_alone: dict[Path, bool] = {}
+    companions = []
+    for folder, _, files in walk(top):
+        paths = [folder / name for name in files]
+        companions += [path for path in paths if path.suffix.lower() in (".mtl", *PICTURE_SUFFIXES)]
+        meshes = [path for path in paths if path.suffix.lower() in MESH_SUFFIXES]
+        # CAD files go on to be refused by name, unless their export stands beside them.
+        exported = {path.stem for path in meshes}
+        meshes += [p for p in paths if p.suffix.lower() in CAD_FORMATS and p.stem not in exported]
+        is_alone.update(dict.fromkeys(meshes, len(meshes) == 1))
+
+    # A mesh alone in a folder might be a category of one. Its name tells, or else its neighbours'.
+    lone = {path for path, alone in is_alone.items() if alone}
+    housed = {p for p in lone if p.stem.lower() in {p.parent.name.lower(), *_STOCK_NAMES}}
+    if 2 * len(housed) > len(is_alone):
+        housed = lone
+    places = {path: path.relative_to(top).parent.parts for path in is_alone}
+    sides = _split_folders(set(places.values()))
+    return [
+        _place(path, parts, sides, path in housed) for path, parts in places.items()
+    ], companions
+
+
+def _split_folders(places: set[_Parts]) -> set[_Parts]:
+    """The folders that name a split. A `train` beside `car`, or alone at the top, is a category."""
+    children = collections.defaultdict(set)
+    for parts in places:
+        for depth, name in enumerate(parts):
+            children[parts[:depth]].add(name)
+    return {
+        (*parent, name)
+        for parent, names in children.items()
+        if all(name.lower() in SPLIT_WORDS for name in names) and (parent or len(names) > 1)
+        for name in names
+    }
+
+
+def _place(path: Path, parts: _Parts, split_folders: set[_Parts], has_own_folder: bool) -> _Found:
+    """What a mesh's folders say about it."""
+    folders, split = [], None
+    for depth, part in enumerate(parts, 1):
+        if parts[:depth] in split_folders:
+            split = SPLIT_WORDS[part.lower()]
+        else:
+            folders.append(as_name(part))
+    model_id = as_name(path.stem)
+    if has_own_folder and len(folders) > 1:
+        model_id = folders.pop()
+        if model_id.lower() in _STOCK_NAMES:
+            model_id = folders.pop()
+    name = (folders[-1] if folders else "", model_id)
+    return _Found(path, name, split, len(folders))
+
+
+def _without_strays(found: Sequence[_Found]) -> tuple[list[_Found], list[_Found]]:
+    """The meshes at the commonest depth, and the rest, whose folders cannot be categories too."""
+    counts = collections.Counter(mesh.depth for mesh in found)
+    usual = max(counts, key=lambda depth: (counts[depth], depth == 1))
+    return [m for m in found if m.depth == usual], [m for m in found if m.depth != usual]
+
+
+def _as_listed(meshes: Sequence[_Found], split_file: Path) -> list[_Found]:
+    """The meshes with the file's splits and, if they have no categories, with its categories."""
+    listed = read_split_file(split_file)
+    names = [mesh.name for mesh in meshes]
+    # Meshes that all lie in one folder may just have been named from a level too high.
+    if len({category for category, _ in names}) == 1 and not match_rows(names, listed):
+        bare = [("", model_id) for _, model_id in names]
+        names = bare if match_rows(bare, listed) else names
+    rows = match_rows(names, listed)
+    if unlisted := [name for name in names if name not in rows]:
+        raise UserError(
+            f"{split_file} gives no split for {len(unlisted)} of the meshes, "
+            f"such as {'/'.join(filter(None, unlisted[0]))}; add their rows"
+        )
+    if absent := sorted(listed.keys() - set(rows.values())):
+        raise UserError(
+            f"{split_file} lists {len(absent)} models that have no mesh, "
+            f"such as {'/'.join(filter(None, absent[0]))}; add the files or remove the rows"
+        )
+    return [
+        mesh._replace(
+            name=(name[0] or rows[name][0] or mesh.name[0], name[1]), split=listed[rows[name]]
+        )
+        for mesh, name in zip(meshes, names, strict=True)
+    ]
+
+
+def _by_name(meshes: Sequence[_Found]) -> dict[Name, _Found]:
+    named: dict[Name, _Found] = {}
+    for mesh in meshes:
+        if (first := named.setdefault(mesh.name, mesh)) != mesh:
+            raise UserError(f"{first.path} and {mesh.path} have the same id; keep one of them")
+    return named

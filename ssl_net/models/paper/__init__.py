@@ -1,0 +1,1 @@
+"""SSL-Net, as the paper describes it."""

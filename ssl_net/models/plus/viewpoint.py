@@ -1,0 +1,119 @@
+"""The camera that a crop was seen from, and the layer that estimates it."""
+
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ssl_net.geometry.camera import INPUT_WINDOW, VIEW_SIZE
+from ssl_net.models.plus.crop import Crop
+from ssl_net.models.plus.layers import dense
+
+_CIRCLE = np.radians(np.arange(360, dtype=np.float32))
+_PEAK_WIDTH = np.radians(10)  # The standard deviation of the window around a peak.
+# Elevation, nearness, the centre and the scale's logarithm, as is usual in a view.
+_FIRST_GUESS = (0.45, 0.65, 0.0, -0.08, 0.75)
+
+
+class Viewpoint(NamedTuple):
+    """An upright camera. It sees a point at centre + scale (x, y) / (1 + nearness z).
+
+    There x, y and z are those of R p, and the crop reaches from -1 to 1.
+    """
+
+    azimuth: tf.Tensor  # (B,)
+    elevation: tf.Tensor  # (B,)
+    nearness: tf.Tensor  # (B,): one over the distance.
+    centre: tf.Tensor  # (B, 2)
+    scale: tf.Tensor  # (B,)
+
+    def rotations(self) -> tf.Tensor:
+        """(B, 3, 3), as `camera.rotations_at` gives them."""
+        azimuth, elevation = self.azimuth, self.elevation
+        right = tf.stack([tf.sin(azimuth), tf.zeros_like(azimuth), -tf.cos(azimuth)], axis=1)
+        level = -tf.cos(elevation)
+        ahead = [level * tf.cos(azimuth), -tf.sin(elevation), level * tf.sin(azimuth)]
+        ahead = tf.stack(ahead, axis=1)
+        return tf.stack([right, tf.linalg.cross(ahead, right), ahead], axis=1)
+
+    def translations(self) -> tf.Tensor:
+        """(B, 3)."""
+        return tf.pad(1 / self.nearness[:, None], [[0, 0], [2, 0]])
+
+    def places(self, turned: tf.Tensor) -> tf.Tensor:
+        """Where in the crop (B, 2, n) points fall, given R p (B, 3, n)."""
+        depths = tf.maximum(1 + self.nearness[:, None, None] * turned[:, 2:], 0.1)
+        return self.centre[..., None] + self.scale[:, None, None] * turned[:, :2] / depths
+
+
+def true_viewpoint(
+    crop: Crop, rotations: tf.Tensor, translations: tf.Tensor, focal_lengths: tf.Tensor
+) -> Viewpoint:
+    """From the labels R (B, 3, 3), t (B, 3) and focal lengths (B,) of a crop's whole view."""
+    nearness = 1 / translations[:, 2]
+    return Viewpoint(
+        azimuth=tf.atan2(rotations[:, 0, 0], -rotations[:, 0, 2]),
+        elevation=tf.atan2(-rotations[:, 2, 1], -rotations[:, 1, 1]),
+        nearness=nearness,
+        centre=(VIEW_SIZE / 2 - INPUT_WINDOW.start - crop.centres) / crop.half_sides,
+        scale=focal_lengths * nearness / crop.half_sides[:, 0],
+    )
+
+
+def waves(angles: tf.Tensor, count: int) -> tf.Tensor:
+    """(B, 2 count): the cosines and sines of the first multiples of angles (B,)."""
+    multiples = angles[:, None] * tf.range(1.0, count + 1)
+    return tf.concat([tf.cos(multiples), tf.sin(multiples)], axis=1)
+
+
+class Belief(NamedTuple):
+    """What the picture says of its camera.
+
+    The azimuth's log-density is a Fourier series. It has no seam, and it can have a peak for each
+    side from which a symmetric object looks the same.
+    """
+
+    series: tf.Tensor  # (B, 2 H).
+    others: tf.Tensor  # (B, 5): as `_FIRST_GUESS`.
+
+    def surprise(self, azimuth: tf.Tensor) -> tf.Tensor:
+        """(B,): minus the log-probability of each azimuth's degree."""
+        own = tf.reduce_sum(self.series * waves(azimuth, self.series.shape[1] // 2), axis=1)
+        return tf.reduce_logsumexp(self._around_the_circle(), axis=1) - own
+
+    def viewpoint(self) -> Viewpoint:
+        """At the mean of the highest peak."""
+        odds = self._around_the_circle()
+        top = tf.gather(_CIRCLE, tf.argmax(odds, axis=1))[:, None]
+        weights = tf.nn.softmax(odds + tf.cos(_CIRCLE - top) / _PEAK_WIDTH**2)
+        cosine, sine = tf.unstack(weights @ waves(tf.constant(_CIRCLE), 1), axis=1)
+        elevation, nearness, across, down, log_scale = tf.unstack(self.others, axis=1)
+        centre = tf.stack([across, down], axis=1)
+        nearness = tf.maximum(nearness, 0.05)
+        return Viewpoint(tf.atan2(sine, cosine), elevation, nearness, centre, tf.exp(log_scale))
+
+    def errors(self, truth: Viewpoint) -> tf.Tensor:
+        """(B,): the summed errors of all but the azimuth."""
+        columns = [truth.elevation, truth.nearness, *tf.unstack(truth.centre, axis=1)]
+        wanted = tf.stack([*columns, tf.math.log(truth.scale)], axis=1)
+        return tf.reduce_sum(tf.abs(self.others - wanted), axis=1)
+
+    def _around_the_circle(self) -> tf.Tensor:
+        basis = waves(tf.constant(_CIRCLE), self.series.shape[1] // 2)
+        return tf.matmul(self.series, basis, transpose_b=True)
+
+
+class ViewpointLayer(keras.Model):
+    """Maps codes (B, K) to a `Belief`."""
+
+    def __init__(self, features: int, harmonics: int, name: str) -> None:
+        super().__init__(name=name)
+        self.hidden = dense(features, 256, "float32")
+        self.series = dense(256, 2 * harmonics, "float32", gain=0.1)
+        self.others = dense(256, len(_FIRST_GUESS), "float32", gain=0.1)
+        self.built = True
+
+    def call(self, code: tf.Tensor) -> Belief:
+        hidden = tf.nn.relu(self.hidden(code))
+        return Belief(self.series(hidden), 0.3 * self.others(hidden) + _FIRST_GUESS)

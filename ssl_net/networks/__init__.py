@@ -1,1 +1,0 @@
-"""The paper's networks, as subclassed Keras models."""

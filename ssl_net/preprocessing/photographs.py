@@ -1,0 +1,65 @@
+"""Takes pictures as users have them: files, folders or arrays. Imports no TensorFlow."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from ssl_net.errors import UserError
+from ssl_net.files.folders import describe_contents, walk
+from ssl_net.files.pictures import PICTURE_SUFFIXES, read_picture
+from ssl_net.preprocessing.cutout import Cutout, cut_out
+from ssl_net.preprocessing.masking import Box
+
+Image = str | os.PathLike | np.ndarray
+
+PREVIEW_ENDING = ".preview"
+
+
+def find_object(image: Image, mask: Image | None = None, box: Box | None = None) -> Cutout:
+    """The object of one picture. An error names the file, if there is one."""
+    picture = _rgba(image)
+    if isinstance(mask, np.ndarray) and mask.dtype != np.uint8:
+        mask = (mask > mask.max() / 2).astype(np.uint8)
+    drawn = None if mask is None else _rgba(mask)
+    try:
+        return cut_out(picture, drawn, None if box is None else as_box(box))
+    except UserError as error:
+        name = "a picture" if isinstance(image, np.ndarray) else image
+        raise UserError(f"{name}: {error}") from error
+
+
+def as_box(sides: Sequence) -> Box:
+    """From four numbers, or their texts."""
+    try:
+        left, top, right, bottom = (round(float(side)) for side in sides)
+    except (ValueError, OverflowError, TypeError) as error:
+        raise UserError("a box is four numbers of pixels: left, top, right, bottom") from error
+    return left, top, right, bottom
+
+
+def pictures_in(place: Path) -> list[Path]:
+    """A file itself, or the pictures in and below a folder, without our own previews."""
+    if not place.is_dir():
+        return [place]
+    paths = [folder / name for folder, _, files in walk(place) for name in files]
+    paths = [path for path in paths if path.suffix.lower() in PICTURE_SUFFIXES]
+    if not (paths := [path for path in paths if not path.stem.endswith(PREVIEW_ENDING)]):
+        raise UserError(f"{place} holds no pictures; it has {describe_contents(place)}")
+    return paths
+
+
+def _rgba(image: Image) -> np.ndarray:
+    if isinstance(image, str | os.PathLike):
+        return read_picture(Path(image).expanduser())
+    image = np.asarray(image)
+    image = image[..., 0] if image.shape[2:] == (1,) else image
+    is_shaped = image.ndim == 2 or image.shape[2:] in ((3,), (4,))
+    if image.dtype != np.uint8 or not is_shaped or not image.size:
+        raise UserError(
+            "a picture must be uint8, of shape (H, W, 4), (H, W, 3) or (H, W), "
+            f"not {image.dtype} {image.shape}"
+        )
+    return np.asarray(PIL.Image.fromarray(image).convert("RGBA"))

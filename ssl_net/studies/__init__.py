@@ -1,1 +1,0 @@
-"""The paper's experiments: several methods, trained with several seeds, and compared."""

@@ -1,0 +1,128 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+from support import cut_in_half, refusal, ssl_net, twins
+
+from ssl_net.files.clouds import read_cloud_or_mesh
+
+POINTS = np.array([[1.5, -2, 3], [0.25, 5e-3, 6], [7, 8, -9]])
+ROWS = ["1.5 -2 3", "0.25 5e-3 6", "7 8 -9"]
+
+
+def table(header="", row=lambda text: text, end="\n"):
+    return header + "".join(row(text) + end for text in ROWS)
+
+
+@pytest.fixture
+def distance(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        ssl_net("distance", *arguments, "--json")
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.xyz", table()),
+        ("A.XYZ", table("\ufeff# A scan\r\n\r\n", lambda row: f"  {row} 0 0 1", "\r\n")),
+        ("a.pts", table("3\n", lambda row: f"{row} -99 255 0 0")),
+        ("a.tsv", table("//X\tY\tZ\n", lambda row: row.replace(" ", "\t"))),
+        ("a.csv", table("Scan 2,,\nx,y,z\n", lambda row: row.replace(" ", ", ")) + ",,\n"),
+        ("a.csv", table("x;y;z\n", lambda row: row.replace(" ", ";").replace(".", ","))),
+        ("a.csv", table(',"x","y","z"\n', lambda row: "0," + row.replace(" ", ","))),
+        ("a.csv", table("name,x,y,z\n", lambda row: "corner," + row.replace(" ", ","))),
+        ("a.csv", table("z,y,x\n", lambda row: ",".join(row.split()[::-1]))),
+        ("a.txt", table("# intensity x y z\n", lambda row: f"9 {row}")),
+        ("a.txt", table("# The columns are x y z\n# in metres\n")),
+        ("a.csv", table("0,1,2\n", lambda row: row.replace(" ", ","))),
+        ("a.csv", table("", lambda row: row.replace(" ", " ,"))),
+        ("a.obj", table("", lambda row: f"v {row}")),
+        ("a.off", table("OFF\n3 0 0\n")),
+    ],
+)
+def test_text_as_people_save_it(name, text):
+    Path(name).write_text(text, newline="")
+    assert_allclose(read_cloud_or_mesh(Path(name)), POINTS)
+
+
+def test_binary_formats():
+    np.save("a.npy", POINTS[None])
+    np.savez("a.npz", normals=-POINTS, points=POINTS)
+    for name in ("a.ply", "a.glb"):
+        trimesh.PointCloud(POINTS).export(name)
+    for path in Path().glob("a.*"):
+        assert_allclose(read_cloud_or_mesh(path), POINTS, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.xyz", "", "no rows"),
+        ("a.xyz", "1 2 3\n4 5", "rows of x, y and z"),
+        ("a.xyz", "1 b 3\n4 5 6", "rows of x, y and z"),
+        ("a.xyz", "nan 2 3\n4 5 6", "point 1 of a.xyz is not finite"),
+        ("a.pts", table("4\n"), "cut off"),
+        ("a.csv", "0,1,2,3\n1,4,5,6", "counts the rows"),
+        ("a.csv", "1,5,2,5,3,5\n7,8,9", "as many"),
+        ("a.txt", "id x y z\n7 8 1 2 3", "one name for each column"),
+        ("a.csv", "1,2,3\n#DIV/0!,5,6", "#DIV/0!"),
+        ("a.las", "", "must end in"),
+        ("a.step", "", "CAD"),
+        ("a.obj", "", "no surface"),
+        ("a.npy", "", "cut off"),
+    ],
+)
+def test_bad_files_are_refused_by_name(name, text, words):
+    Path(name).write_text(text)
+    message = refusal("distance", name, name)
+    assert name in message
+    assert words in message
+
+
+def test_bad_arrays_and_cut_off_clouds_are_refused():
+    np.save("pickled.npy", np.array([{}]))
+    np.save("columns.npy", np.zeros((3, 9)))
+    for encoding in ("ascii", "binary"):
+        trimesh.PointCloud(twins.clouds(0, 99)).export(f"{encoding}.ply", encoding=encoding)
+        cut_in_half(Path(f"{encoding}.ply"))
+    for path in Path().iterdir():
+        assert path.name in refusal("distance", path.name, path.name)
+    assert "give B" in refusal("distance", "columns.npy")
+    assert "missing.ply" in refusal("distance", "missing.ply", "missing.ply")
+
+
+def test_clouds_are_scored_as_they_are(distance, capsys):
+    a, b = np.float64(twins.clouds(0, 2, 200)) + 4e6
+    for name, points in {"a": a, "b": b, "fewer": b[:50]}.items():
+        np.save(name, points)
+    found = distance("a.npy", "b.npy")
+    assert_allclose(found["cd"], twins.chamfer(a, b), rtol=1e-5)
+    assert_allclose(found["cd_squared"], twins.chamfer(a, b, 2), rtol=1e-5)
+    assert_allclose([found["emd"], found["emd_lower_bound"]], twins.emd(a, b), rtol=1e-4)
+    uneven = distance("a.npy", "fewer.npy")
+    assert uneven["emd"] is None
+    assert uneven["a_to_b"] > found["a_to_b"]
+    ssl_net("distance", "a.npy", "fewer.npy")
+    assert "it needs clouds of equal size" in capsys.readouterr().out
+    assert "needs 1024 points" in refusal("distance", "a.npy", "b.npy", "--align")
+
+
+def test_meshes_are_sampled_and_aligned_on_request(distance):
+    box = trimesh.creation.box((1, 0.5, 0.3))
+    box.export("truth.stl")
+    turned = Rotation.from_euler("x", 12, degrees=True).apply(box.vertices)
+    trimesh.Trimesh(20 * turned + 100, box.faces).export("moved.obj")
+    floor = distance("truth.stl", "truth.stl", "--align")
+    assert 3 < floor["cd"] < 5
+    assert_allclose(distance("moved.obj", "truth.stl", "--align")["cd"], floor["cd"], rtol=0.05)
+    apart = distance("moved.obj", "truth.stl")
+    assert apart["a"] == {"file": "moved.obj", "kind": "mesh", "points": 2048}
+    assert_allclose(apart["emd"], 100 * np.sqrt(3), rtol=0.01)
