@@ -48,7 +48,7 @@ def test_a_study_shares_phases_resumes_and_compares_what_evaluation_wrote(data, 
         assert np.asarray(Image.open(f"study/ablation-{name}.png")).std() > 10
         assert Path(f"study/ablation-{name}.pdf").read_bytes().startswith(b"%PDF")
 
-    evaluated, evaluate = [], study.evaluate
+    evaluated, evaluate = [], study_module.evaluate
     monkeypatch.setattr(study_module, "evaluate", lambda *a: (evaluated.append(a[2]), evaluate(*a)))
     (runs[0] / "eval-test/cases.csv").write_text("category,id,view,cd,emd,fscore\n")
     assert study(designs.ABLATION, *flags) == findings
