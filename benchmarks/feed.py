@@ -26,10 +26,9 @@ import tensorflow as tf
 
 from ssl_net.data.batches import Batch, Examples
 from ssl_net.data.store import Store
-from ssl_net.models.outcome import Outcome
+from ssl_net.models.base import Objective, Outcome
 from ssl_net.models.paper.model import SSLNet
-from ssl_net.models.paper.objectives import OBJECTIVES, Objective
-from ssl_net.presets import PAPER, QUICK, SMALL
+from ssl_net.models.paper.presets import PAPER, QUICK, SMALL
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.settings import Phase
 from ssl_net.training import callbacks, device
@@ -49,6 +48,9 @@ def do_nothing(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Out
     return Outcome(glance * dense.kernel[0, 0] * dense.bias[0], {})
 
 
+NOTHING = Objective(do_nothing, "loss")
+
+
 class OneExample(Worker):
     """A worker with no feed to speak of."""
 
@@ -63,7 +65,7 @@ def megabytes() -> float:
 def measure(data: Path, phase: Phase, kind: type[Worker] = Worker) -> tuple[float, float, float]:
     """Returns the seconds a step in the second half, and the megabytes at its start and its end."""
     phase = dataclasses.replace(
-        phase, objective="nothing", learns=("pose_layer",), frozen=(), steps=STEPS.value
+        phase, objective="__main__:NOTHING", learns=("pose_layer",), frozen=(), steps=STEPS.value
     )
     phase = dataclasses.replace(phase, validate_every=STEPS.value, validation_views=1)
     marks: list[tuple[int, float, float]] = []
@@ -95,7 +97,6 @@ def enlarge(data: Path, large: Path) -> None:
 
 
 def main(_: list[str]) -> None:
-    OBJECTIVES["nothing"] = Objective(do_nothing, "loss")
     data, joint = Path(DATA.value), PAPER.phases[-1]
     print(f"Device: {device.describe_device()}")
     for name, phase in (("as `paper`", joint), ("augmented as `small`", SMALL.phases[-1])):

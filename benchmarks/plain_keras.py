@@ -18,11 +18,13 @@ from ssl_net.data.batches import Examples, to_batch
 from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.objectives import OBJECTIVES
-from ssl_net.settings import Architecture, Phase
+from ssl_net.models.paper.sizes import PaperSizes
+from ssl_net.settings import Phase
 from ssl_net.training.optimizers import learning_rate
+from ssl_net.training.trainer import weight_penalty
 
 
-def plain_model(sizes: Architecture, precision: str) -> SSLNet:
+def plain_model(sizes: PaperSizes, precision: str) -> SSLNet:
     """Returns a model whose convolutions and point encoders all compute in `precision`."""
     model = SSLNet(sizes, precision=precision)
     for layer in (*model.point_encoder.pointwise, *model.posed_encoder.pointwise):
@@ -54,5 +56,5 @@ class PlainPhase(keras.Model):
         return compute(self.model, self.phase, to_batch(examples), training).loss
 
     def compute_loss(self, x: Any, y: Any, y_pred: tf.Tensor, sample_weight: Any) -> tf.Tensor:
-        penalty = self.phase.weight_decay * losses.weight_penalty(self.trainable_variables)
+        penalty = self.phase.weight_decay * weight_penalty(self.trainable_variables)
         return tf.reduce_mean(y_pred) + penalty

@@ -23,8 +23,8 @@ import keras
 import plain_keras
 
 from ssl_net.commands.main import main as ssl_net
-from ssl_net.presets import SMALL
-from ssl_net.training import trainer
+from ssl_net.models.paper.presets import SMALL
+from ssl_net.training.optimizers import FusedAdam
 
 DATA = flags.DEFINE_string("data", None, "A data set.", required=True)
 SHARE = flags.DEFINE_float("share", 0.1, "Of the steps of each of `small`'s phases.")
@@ -39,7 +39,9 @@ def validation_cd(data: Path, seed: str, is_plain: bool) -> float:
         stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         if is_plain:
             stack.enter_context(plain_keras.plain_layers())
-            stack.enter_context(mock.patch.object(trainer, "FusedAdam", keras.optimizers.Adam))
+            stack.enter_context(
+                mock.patch.object(FusedAdam, "update_step", keras.optimizers.Adam.update_step)
+            )
             options.append("--precision=float32")
         ssl_net(["train", f"--data={data}", "--preset=small", f"--seed={seed}", *options])
         ssl_net(["evaluate", "--split=val", "--out=."])

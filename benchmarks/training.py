@@ -27,13 +27,14 @@ import plain_keras
 import tensorflow as tf
 from limits import share_of_product_rate
 
-from ssl_net import presets
+from ssl_net import models
 from ssl_net.data.batches import Examples, to_batch, training_examples
 from ssl_net.data.store import Store
 from ssl_net.errors import Stopped
+from ssl_net.models import find_objective
+from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.narrow_conv import NarrowConv2D
-from ssl_net.models.paper.objectives import OBJECTIVES
-from ssl_net.settings import PAPER_MODEL, Phase, Preset
+from ssl_net.settings import Phase, Preset
 from ssl_net.training import device
 from ssl_net.training.distributed import Cluster
 from ssl_net.training.stopping import StopRequest
@@ -78,7 +79,7 @@ class Clock(Callback, keras.callbacks.Callback):
 
 
 def examples_of(store: Store, phase: Phase) -> tf.data.Dataset:
-    return training_examples(store, phase, 0, 0, OBJECTIVES[phase.objective].has_pictures)
+    return training_examples(store, phase, 0, 0, find_objective(phase.objective).has_pictures)
 
 
 def one_batch(store: Store, phase: Phase) -> Examples:
@@ -104,7 +105,7 @@ def time_resident(worker: Worker, phase: Phase, seconds_a_step: float) -> float:
 
 def time_plain(worker: Worker, phase: Phase) -> float:
     clock, setup = Clock(), worker.setup
-    model = plain_keras.plain_model(setup.sizes, setup.precision if HAS_GPU else "float32")
+    model = plain_keras.plain_model(worker.model.sizes, setup.precision if HAS_GPU else "float32")
     tf.config.experimental.enable_tensor_float_32_execution(True)
     with plain_keras.plain_layers(), plain_keras.plain_chamfer():
         plain = plain_keras.PlainPhase(model, phase, ENDLESS, xla=HAS_GPU)
@@ -128,7 +129,7 @@ def share_of_limit(worker: Worker, phase: Phase, seconds: float) -> str:
     # The padding that makes narrow layers fast is no useful work.
     with mock.patch.object(NarrowConv2D, "call", keras.layers.Conv2D.call):
         graph = step.get_concrete_function(to_batch(one_batch(worker.store, phase))).graph
-    policy = worker.setup.precision if OBJECTIVES[phase.objective].has_pictures else "float32"
+    policy = worker.setup.precision if find_objective(phase.objective).has_pictures else "float32"
     return share_of_product_rate(graph, seconds, keras.DTypePolicy(policy).compute_dtype)
 
 
@@ -145,9 +146,7 @@ def compare(preset: Preset, store: Store) -> None:
         ours = time_ours(worker, endless)
         limit = share_of_limit(worker, endless, ours)
         # Our own model has no plain twin.
-        plain = (
-            time_plain(worker, endless) if preset.architecture.model == PAPER_MODEL else math.nan
-        )
+        plain = time_plain(worker, endless) if isinstance(worker.model, SSLNet) else math.nan
         totals += length_of(phase) * np.array([ours, plain])
         times = f"{1e3 * ours:8.2f} ms{1e3 * plain:8.2f} ms{plain / ours:7.2f}x"
         print(f"{phase.name:<24}{times}  {limit}", flush=True)
@@ -159,7 +158,7 @@ def main(_: list[str]) -> None:
     with Store(Path(DATA.value)) as store:
         print(f"Data: {store.describe()}\nDevice: {device.describe_device()}")
         for name in PRESETS.value:
-            compare(presets.find_preset(name), store)
+            compare(models.find_preset(name), store)
 
 
 if __name__ == "__main__":

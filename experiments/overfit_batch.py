@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 import _environment  # noqa: F401
-from ssl_net import presets
+from ssl_net import models
 from ssl_net.commands.runner import Command, run_command, start_tensorflow
 from ssl_net.errors import UserError
 
@@ -24,8 +24,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    preset = presets.adjusted(
-        presets.find_preset(values.preset),
+    preset = models.find_preset(values.preset).adjusted(
         {"batch_size": 4, "learning_rate": 1e-4, "cosine_decay": True},
         # An overfitted E_I^1 has large features, and E_P^2's last batch norm must grow to match.
         cloud_to_silhouette={"learning_rate": 3e-2},
@@ -35,13 +34,14 @@ def run(values: flags.FlagValues) -> None:
     from ssl_net.data.batches import plain_batches
     from ssl_net.data.order import spread_views
     from ssl_net.data.store import Store
-    from ssl_net.models.factory import build_model
+    from ssl_net.models import build_model
     from ssl_net.training.device import choose_precision, describe_device
 
     with Store(Path(values.data)) as store:
         print(f"Data:   {store.describe()}\nDevice: {describe_device()}")
         (batch,) = plain_batches(store, spread_views(store, "train", 4), 4)
-    model = build_model(preset.architecture, precision=choose_precision())
+        sizes = preset.architecture.for_data(store.points, store.picture_size)
+    model = build_model(sizes, precision=choose_precision())
     model.load_pretrained()
     first_weights = {network.name: network.get_weights() for network in model.layers}
     stuck = []

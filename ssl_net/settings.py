@@ -1,13 +1,9 @@
-"""What can be set about a model and its training. `presets.py` fills these in.
-
-Run folders record only the values that differ from the defaults here. So a field may be added,
-but a default must never change.
-"""
+"""What can be set about a model and its training. Each method's `presets.py` fills these in."""
 
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from ssl_net.errors import UserError
 
@@ -18,45 +14,38 @@ MOST_VIEWS = 1000  # Of one model.
 SPLITS = ("train", "val", "test")
 STAGES = (1, 2, 3)
 SHAPENET_CAMERAS, PHOTO_CAMERAS = "shapenet", "photo"
-PAPER_MODEL, PLUS_MODEL = "ssl_net", "plus"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """The networks' sizes. The defaults are the paper's."""
+    """The sizes that every model has. A method's subclass adds its own."""
 
+    model: str = "custom"  # The method's name in the registry.
+    model_class: str = ""  # A `Reconstructor` of the user's, as "module:Class".
     points: int = CLOUD_POINTS  # In a cloud. This and the picture's side follow the data set.
     picture_size: int = 128
-    features: int = 512
-    # Channels at 128, 64, 32, 16, and 8 or fewer pixels a side.
-    image_widths: tuple[int, ...] = (32, 64, 128, 256, 512)
-    silhouette_widths: tuple[int, ...] = (32, 64, 128, 256, 512)
-    # The pointwise layers before the last, which has `features` channels.
-    point_widths: tuple[int, ...] = (64, 128, 128, 256)
-    point_decoder_widths: tuple[int, ...] = (256, 256)
-    # How many of a cloud's points E_P^1 and E_P^2 read.
-    encoded_points: int = CLOUD_POINTS
-    # "module:Class" of a Keras layer that stands in for E_I^2's convolutions.
-    image_encoder: str = ""
+    features: int = 512  # The width of the latent vector.
 
-    # Of the above, the `plus` model reads only `features`. It alone reads those below.
-    model: str = PAPER_MODEL
-    pretrained: bool = True
-    looks_at_picture: bool = True
-    azimuth_harmonics: int = 12
+    def for_data(self, points: int, picture_size: int) -> Self:
+        """Returns the architecture for a data set's clouds and pictures."""
+        return dataclasses.replace(self, points=points, picture_size=picture_size)
 
-    def __post_init__(self) -> None:
-        if self.image_encoder and self.model != PAPER_MODEL:
-            raise UserError(f"--image_encoder does not go with the {self.model} model")
+    @property
+    def has_own_code(self) -> bool:
+        """Whether a network is the user's, and so may hold an op that XLA cannot compile."""
+        return bool(self.model_class)
 
 
 @dataclass(frozen=True)
 class Phase:
-    """One stretch of training. The defaults are the paper's; `docs/training.md` explains each."""
+    """One stretch of training: what learns, by which loss, and for how long.
+
+    `docs/training.md` explains each setting.
+    """
 
     name: str
     stage: int
-    objective: str
+    objective: str  # One of a method's, or the user's as "module:function".
     learns: tuple[str, ...]
     frozen: tuple[str, ...] = ()
 
@@ -64,20 +53,20 @@ class Phase:
     epochs: int = 0
     steps: int = 0  # Takes the place of `epochs`.
     batch_size: int = 32
-    lanes: int = 1
-    learning_rate: float = 1e-5
+    lanes: int = 1  # The number of micro-batches.
+    learning_rate: float = 1e-3
     cosine_decay: bool = False
     muon: bool = False
-    weight_decay: float = 1e-5
+    weight_decay: float = 0.0
 
-    squared_chamfer: bool = True
+    squared_chamfer: bool = False
     feature_weight: float = 1.0
     silhouette_weight: float = 1.0
     pose_weight: float = 1.0
     emd_weight: float = 0.0
 
     labelled_share: float = 1.0  # Of the training models: the others have no cloud and no camera.
-    bare_pictures: int = 0  # How many of a batch show those others.
+    bare_pictures: int = 0  # How many of a batch are unlabelled images of those others.
 
     mirror: bool = False
     recolour: bool = False
@@ -93,6 +82,8 @@ class Phase:
         for name in ("batch_size", "learning_rate", "validate_every", "validation_views"):
             if not getattr(self, name):
                 raise UserError(f"{self.name}.{name} must be above 0")
+        if self.stage not in STAGES:
+            raise UserError(f"{self.name}.stage must be 1, 2 or 3")
         if not (self.steps or self.epochs):
             raise UserError(f"{self.name} needs steps or epochs above 0")
         if self.draw not in ("views", "models", "categories"):
@@ -103,12 +94,13 @@ class Phase:
             raise UserError(f"{self.name}.labelled_share must be above 0 and at most 1")
         if not 1 <= self.lanes <= self.batch_size:
             raise UserError(f"{self.name}.lanes must be from 1 to its batch_size")
-        if self.emd_weight and not self.objective.startswith("pose_and_"):
-            raise UserError(f"{self.name} has no EMD term; only the plus model's phases do")
-        if self.bare_pictures and self.objective != "joint":
-            raise UserError(f"{self.name} cannot learn from bare_pictures; only Eq. 8 does")
         if self.bare_pictures >= self.batch_size:
             raise UserError(f"{self.name}.bare_pictures must be fewer than its batch_size")
+
+    @property
+    def networks(self) -> tuple[str, ...]:
+        """The names of all the networks that the phase uses."""
+        return (*self.learns, *self.frozen)
 
 
 @dataclass(frozen=True)
@@ -119,16 +111,24 @@ class Preset:
     architecture: Architecture
     phases: tuple[Phase, ...]
 
+    def adjusted(self, every_phase: dict[str, Any], **by_phase: dict[str, Any]) -> "Preset":
+        """Returns the preset with new values for all of its phases, and then for the named ones."""
+        phases = tuple(
+            dataclasses.replace(phase, **{**every_phase, **by_phase.get(phase.name, {})})
+            for phase in self.phases
+        )
+        return dataclasses.replace(self, phases=phases)
 
-def to_record(settings: Architecture | Phase) -> dict[str, Any]:
-    """The values that are not defaults, for JSON."""
-    return {
-        field.name: getattr(settings, field.name)
-        for field in dataclasses.fields(settings)
-        if getattr(settings, field.name) != field.default
-    }
+    def shortened(self, share: float) -> "Preset":
+        """Returns the preset with a share of each phase's steps or epochs, rounded up."""
+
+        def part(length: int) -> int:
+            return math.ceil(round(share * length, 6))  # 0.07 * 100 is a little over 7.
+
+        lengths = {p.name: {"steps": part(p.steps), "epochs": part(p.epochs)} for p in self.phases}
+        return self.adjusted({}, **lengths)
 
 
 def from_record(record: dict[str, Any]) -> dict[str, Any]:
-    """The constructor's arguments: JSON has turned their tuples into lists."""
+    """Returns a constructor's arguments from JSON, which has turned their tuples into lists."""
     return {name: tuple(v) if isinstance(v, list) else v for name, v in record.items()}

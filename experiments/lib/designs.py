@@ -1,10 +1,11 @@
-"""What each study trains and compares. Imports no TensorFlow."""
+"""What each study trains and compares. It imports no TensorFlow."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Comparison(NamedTuple):
-    """What the first method has and the second lacks."""
+class Contrast(NamedTuple):
+    """Two methods to set against each other. The label says what only the first one has."""
 
     label: str
     first: str
@@ -12,23 +13,29 @@ class Comparison(NamedTuple):
 
 
 class Design(NamedTuple):
-    """Methods are named as in `variants.VARIANTS` and `evaluation.baselines.BASELINES`."""
+    """The methods of a study, named as `study.Study` takes them, and the pairs to compare."""
 
     name: str
     methods: tuple[str, ...]
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[Contrast, ...]
     preset: str | None = None  # By default, that of the data set.
+
+
+def against_the_first(methods: Sequence[str]) -> Design:
+    """Returns the design that sets every other method against the first."""
+    contrasts = (Contrast(f"{name} against {methods[0]}", name, methods[0]) for name in methods[1:])
+    return Design("compare", tuple(methods), tuple(contrasts))
 
 
 BASELINES = Design(
     "baselines",
     ("full", "stage_1", "end_to_end", "medoid", "nearest_silhouette", "oracle"),
     (
-        Comparison("SSL-Net against 3D-LMNet-style", "full", "stage_1"),
-        Comparison("SSL-Net against PSG-style", "full", "end_to_end"),
-        Comparison("SSL-Net against the medoid", "full", "medoid"),
-        Comparison("SSL-Net against the nearest silhouette", "full", "nearest_silhouette"),
-        Comparison("SSL-Net against the oracle", "full", "oracle"),
+        Contrast("SSL-Net against 3D-LMNet-style", "full", "stage_1"),
+        Contrast("SSL-Net against PSG-style", "full", "end_to_end"),
+        Contrast("SSL-Net against the medoid", "full", "medoid"),
+        Contrast("SSL-Net against the nearest silhouette", "full", "nearest_silhouette"),
+        Contrast("SSL-Net against the oracle", "full", "oracle"),
     ),
 )
 
@@ -39,18 +46,18 @@ ABLATION = Design(
         *("no_silhouette_loss", "weak_silhouette_loss", "chamfer_only"),
     ),
     (
-        Comparison("Pose net, as in the paper", "full", "no_pose_net"),
-        Comparison("Silhouette branch, as in the paper", "no_pose_net", "stage_1"),
-        Comparison("Point auto-encoder, as in the paper", "stage_1", "end_to_end"),
-        Comparison("Eq. 8 at equal steps, learned pose", "full", "no_silhouette_loss"),
-        Comparison("Eq. 8 at equal steps, labelled pose", "no_pose_net", "chamfer_only"),
-        Comparison(
+        Contrast("Pose net, as in the paper", "full", "no_pose_net"),
+        Contrast("Silhouette branch, as in the paper", "no_pose_net", "stage_1"),
+        Contrast("Point auto-encoder, as in the paper", "stage_1", "end_to_end"),
+        Contrast("Eq. 8 at equal steps, learned pose", "full", "no_silhouette_loss"),
+        Contrast("Eq. 8 at equal steps, labelled pose", "no_pose_net", "chamfer_only"),
+        Contrast(
             "Eq. 8 at equal steps, a tenth of its weight",
             "weak_silhouette_loss",
             "no_silhouette_loss",
         ),
-        Comparison("Point auto-encoder at equal steps", "chamfer_only", "end_to_end"),
-        Comparison("More steps, with chamfer alone", "chamfer_only", "stage_1"),
+        Contrast("Point auto-encoder at equal steps", "chamfer_only", "end_to_end"),
+        Contrast("More steps, with chamfer alone", "chamfer_only", "stage_1"),
     ),
 )
 
@@ -58,8 +65,8 @@ FEW_CLOUDS = Design(
     "few_clouds",
     ("full", "few_clouds", "few_clouds_all_pictures"),
     (
-        Comparison("Pictures of the other models", "few_clouds_all_pictures", "few_clouds"),
-        Comparison("Their clouds and cameras too", "full", "few_clouds"),
+        Contrast("Pictures of the other models", "few_clouds_all_pictures", "few_clouds"),
+        Contrast("Their clouds and cameras too", "full", "few_clouds"),
     ),
 )
 
@@ -67,10 +74,10 @@ PLUS_PARTS = Design(
     "plus_parts",
     ("full", "blind", "one_peak", "no_pretraining", "no_emd"),
     (
-        Comparison("Features sampled at each point", "full", "blind"),
-        Comparison("A peak of azimuth for each likely side", "full", "one_peak"),
-        Comparison("A pretrained encoder", "full", "no_pretraining"),
-        Comparison("The EMD term", "full", "no_emd"),
+        Contrast("Features sampled at each point", "full", "blind"),
+        Contrast("A peak of azimuth for each likely side", "full", "one_peak"),
+        Contrast("A pretrained encoder", "full", "no_pretraining"),
+        Contrast("The EMD term", "full", "no_emd"),
     ),
     preset="plus",
 )

@@ -3,8 +3,8 @@
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch
+from ssl_net.models import find_objective
 from ssl_net.models.base import Reconstructor
-from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.progress import progress_bar
 from ssl_net.settings import Phase
 from ssl_net.training.trainer import Trainer
@@ -13,7 +13,7 @@ from ssl_net.training.trainer import Trainer
 def gradient_norms(model: Reconstructor, phase: Phase, batch: Batch, term: str) -> dict[str, float]:
     """The size of one loss term's gradient in each network that the phase learns."""
     with tf.GradientTape() as tape:
-        outcome = OBJECTIVES[phase.objective].compute(model, phase, batch, False)
+        outcome = find_objective(phase.objective).compute(model, phase, batch, False)
         loss = tf.reduce_mean(outcome.terms[term])
     weights = {name: model.get_layer(name).trainable_variables for name in phase.learns}
     gradients = tape.gradient(loss, weights)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lib.designs import Design
-from lib.study import Workshop, label_of
+from lib.study import Study
 from ssl_net.evaluation import bootstrap, protocol
 from ssl_net.evaluation.scoring import Scores
 
@@ -15,11 +15,11 @@ _DIGITS = 4
 
 
 def findings_of(
-    design: Design, workshop: Workshop, scores: Mapping[str, Sequence[Scores]]
+    design: Design, study: Study, scores: Mapping[str, Sequence[Scores]]
 ) -> dict[str, Any]:
-    """From each method's scores for each of the workshop's seeds."""
-    store = workshop.store
-    models = store.models_of(store.views_of(store.models_in(workshop.split)))
+    """From each method's scores for each of the study's seeds."""
+    store = study.store
+    models = store.models_of(store.views_of(store.models_in(study.split)))
     categories = store.categories[models]
 
     def column(name: str, metric: str) -> np.ndarray:
@@ -40,7 +40,7 @@ def findings_of(
         }
 
     methods = {
-        name: {"label": label_of(name)}
+        name: {"label": study.label_of(name)}
         | {
             m: summary(column(name, m)) | {"categories": by_category(column(name, m))}
             for m in METRICS
@@ -56,10 +56,10 @@ def findings_of(
     return {
         "study": design.name,
         "data": store.describe(),
-        "preset": workshop.preset.name,
-        "schedule": workshop.schedule,
-        "seeds": list(workshop.seeds),
-        "split": workshop.split,
+        "preset": study.preset.name,
+        "schedule": study.schedule,
+        "seeds": list(study.seeds),
+        "split": study.split,
         "models": len(np.unique(models)),
         "methods": methods,
         "differences": differences,

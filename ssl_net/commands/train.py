@@ -2,7 +2,7 @@
 
   ssl-net train --stage=1|2|3|all --data=x.h5 --run_dir=DIR [--preset=NAME]
 
-A run remembers its data, preset, seed and image encoder, so later stages need only --run_dir.
+A run remembers its data, preset, seed and sizes, so later stages need only --run_dir.
 """
 
 import dataclasses
@@ -13,7 +13,7 @@ from typing import Any
 
 from absl import flags
 
-from ssl_net import presets
+from ssl_net import models
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.errors import UserError
 from ssl_net.runs.run_folder import named_run, read_run, require_run
@@ -30,12 +30,19 @@ _SETTABLE = {
     for field in dataclasses.fields(Phase)
     if field.type in _PARSERS and field.default is not dataclasses.MISSING
 }
+_WIDTHS = {
+    "image_widths": "E_I^2's five levels",
+    "silhouette_widths": "E_I^1's and D_I's five levels",
+    "point_widths": "the point encoders' hidden layers",
+    "point_decoder_widths": "D_P's hidden layers",
+}
+_WIDEST = 16384
 
 
 def define(values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, flag_values=values)
     number = functools.partial(flags.DEFINE_integer, flag_values=values)
-    names = ", ".join(presets.PRESETS)
+    names = ", ".join(models.PRESETS)
     stages = [*map(str, STAGES), "all"]
     flags.DEFINE_enum("stage", "all", stages, "Which to train.", flag_values=values)
     text("data", None, "A data set from `ssl-net prepare`.")
@@ -43,16 +50,25 @@ def define(values: flags.FlagValues) -> None:
     text(
         "preset",
         None,
-        f"One of {names}. (default: paper on ShapeNet, else small; plus for photo cameras)",
+        f"One of {names}, or your own as module:name. +VARIANT may follow, likewise. "
+        "(default: paper on ShapeNet, else small; plus for photo cameras)",
     )
     number("seed", None, "Of the first weights and the batches. (default: 0)")
     text(
         "init_from",
         None,
-        "Another run, or shipped. On the same data, its matching phases are adopted instead of "
+        "Another run, or shipped. On the same data, its matching phases are reused instead of "
         "trained; on other data, its weights are fine-tuned.",
     )
-    text("image_encoder", None, "module:Class of a Keras layer to replace E_I^2's convolutions.")
+    text(
+        "image_encoder",
+        None,
+        "module:name of a Keras layer, or of a function that returns one, to replace E_I^2's "
+        "convolutions.",
+    )
+    number("features", None, "The width of the latent vector.", 1, _WIDEST)
+    for name, layers in _WIDTHS.items():
+        flags.DEFINE_list(name, None, f"The widths of {layers}, with commas.", flag_values=values)
     number("steps", None, "The length of each phase, in place of the preset's.", lower_bound=1)
     number("batch_size", None, "For each phase, in place of the preset's.", lower_bound=1)
     flags.DEFINE_float(
@@ -69,6 +85,7 @@ def define(values: flags.FlagValues) -> None:
         "restart", False, "Move this stage and later ones to <run_dir>/replaced, and train anew."
     )
     switch("extend", False, "Go on with the phases that --steps or --set now makes longer.")
+    switch("same_code", False, "Keep trained phases whose code has changed but computes the same.")
     precisions = ["float32", "mixed_bfloat16"]
     by_device = "Of the convolutions. (default: bfloat16 if the device has it)"
     flags.DEFINE_enum("precision", None, precisions, by_device, flag_values=values)
@@ -77,39 +94,53 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    init_from = named_run(values.init_from) if values.init_from else None
-    chosen: dict[str, Any] = {"data": None, "preset": None, "seed": 0, "image_encoder": ""}
-    if values.data:
-        chosen.update(_defaults_for(Path(values.data).expanduser(), init_from))
-    run_dir = _run_dir(values, chosen["preset"])
-    if recorded := read_run(run_dir):
-        if recorded.is_packed:
-            raise UserError(f"{values.run_dir} cannot be trained in; give it as --init_from")
-        chosen.update(vars(recorded), image_encoder=recorded.architecture.image_encoder)
-    chosen.update({name: values[name].value for name in values if values[name].present})
-    if not chosen["data"]:
-        raise UserError(f"{run_dir} holds no run yet, so give --data")
-    preset = _adjusted_preset(presets.find_preset(chosen["preset"]), values)
-    sizes = dataclasses.replace(preset.architecture, image_encoder=chosen["image_encoder"])
-
     from ssl_net.data.store import Store
 
-    with Store(Path(chosen["data"]).expanduser()) as store:
+    init_from = named_run(values.init_from) if values.init_from else None
+    run_dir = named_run(values.run_dir) if values.run_dir else None
+    recorded = read_run(run_dir) if run_dir else None
+    if recorded and recorded.is_packed:
+        raise UserError(f"{values.run_dir} cannot be trained in; give it as --init_from")
+    if not (data := values.data or (recorded and recorded.data)):
+        if run_dir:
+            raise UserError(f"{run_dir} holds no run yet, so give --data")
+        raise UserError("give --data to start a run, or --run_dir to go on with one")
+
+    with Store(Path(data).expanduser()) as store:
+        source = require_run(init_from) if init_from else None
+        tuned = source if source and source.fingerprint != store.fingerprint else None
+        by_data = models.default_preset(store.is_shapenet, store.has_photo_cameras)
+        name = values.preset or (tuned.preset if tuned else by_data)
+        run_dir = run_dir or Path("runs", f"{store.path.stem}-{name.replace(':', '.')}")
+        recorded = read_run(run_dir)
+        # The user's own presets may import TensorFlow.
         start_tensorflow()
         from ssl_net.training.distributed import Cluster
 
         # Workers must meet before TensorFlow runs anything.
         cluster = Cluster()
+        from ssl_net.runs import plans
         from ssl_net.training.stages import Job, train
 
+        stages = STAGES if values.stage == "all" else (int(values.stage),)
+        name = recorded.preset if recorded and not values.preset else name
+        plan = plans.fitted(models.find_preset(name), store)
+        if recorded:
+            plan = plans.as_begun(plan, run_dir, recorded, stages[0] if values.restart else None)
+        elif tuned and tuned.preset == plan.name:
+            plan = dataclasses.replace(plan, architecture=tuned.architecture)
+            plan = plans.fitted(plan, store)
+        remembered = plans.own_sizes(lender) if (lender := recorded or tuned) else {}
         job = Job(
-            dataclasses.replace(preset, architecture=sizes),
+            _adjusted_preset(_resized(plan, remembered, values), values),
             run_dir,
-            stages=STAGES if values.stage == "all" else (int(values.stage),),
-            seed=chosen["seed"],
+            stages,
+            seed=values.seed if values.seed is not None else recorded.seed if recorded else 0,
             init_from=init_from,
             restart=values.restart,
             extend=values.extend,
+            same_code=values.same_code,
+            plan=plan,
             precision=values.precision,
             xla=values.xla,
             profile=values.profile,
@@ -117,23 +148,20 @@ def run(values: flags.FlagValues) -> None:
         train(job, store, cluster)
 
 
-def _run_dir(values: flags.FlagValues, default_preset: str) -> Path:
-    if values.run_dir:
-        return named_run(values.run_dir)
-    if not values.data:
-        raise UserError("give --data to start a run, or --run_dir to go on with one")
-    return Path("runs", f"{Path(values.data).stem}-{values.preset or default_preset}")
-
-
-def _defaults_for(data: Path, init_from: Path | None) -> dict[str, str]:
-    """A new run's model: the one that it fine-tunes, if any."""
-    from ssl_net.data.store import Store
-
-    source = require_run(init_from) if init_from else None
-    with Store(data) as store:
-        if source and source.fingerprint != store.fingerprint:
-            return {"preset": source.preset, "image_encoder": source.architecture.image_encoder}
-        return {"preset": presets.default_name(store.is_shapenet, store.has_photo_cameras)}
+def _resized(preset: Preset, remembered: dict[str, Any], values: flags.FlagValues) -> Preset:
+    names = [name for name in ("image_encoder", "features", *_WIDTHS) if values[name].present]
+    sizes = {name: size for name, size in remembered.items() if hasattr(preset.architecture, name)}
+    sizes |= {name: values[name].value for name in names}
+    for name in names:
+        if not hasattr(preset.architecture, name):
+            raise UserError(f"--{name} does not go with the preset {preset.name}")
+        if name in _WIDTHS:
+            if not all(text.isdecimal() and 0 < int(text) <= _WIDEST for text in sizes[name]):
+                raise UserError(f"--{name} takes whole numbers from 1 to {_WIDEST}, with commas")
+            sizes[name] = tuple(map(int, sizes[name]))
+    return dataclasses.replace(
+        preset, architecture=dataclasses.replace(preset.architecture, **sizes)
+    )
 
 
 def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:
@@ -153,4 +181,4 @@ def _adjusted_preset(preset: Preset, values: flags.FlagValues) -> Preset:
             raise UserError(f"--set={assignment}: {error}") from error
         if setting == "epochs":
             by_phase[phase].setdefault("steps", 0)
-    return presets.adjusted(preset, every_phase, **by_phase)
+    return preset.adjusted(every_phase, **by_phase)

@@ -1,12 +1,13 @@
 """Builds a run's model, and fills it phase by phase from the run's checkpoints."""
 
 import hashlib
+import inspect
 import shlex
 from pathlib import Path
 
 from ssl_net.errors import UserError
+from ssl_net.models import build_model
 from ssl_net.models.base import Reconstructor
-from ssl_net.models.factory import build_model
 from ssl_net.runs import checkpoints
 from ssl_net.runs.keys import phase_key
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
@@ -18,20 +19,30 @@ class Chain:
     """A model, and the finished phases whose best weights it holds."""
 
     def __init__(self, run_dir: Path, run: RunRecord, model: Reconstructor) -> None:
-        """`model` must be newly made."""
+        """Takes a newly made model, and gives it the weights that the run starts from, if any."""
         self.run_dir, self.run, self.model = run_dir, run, model
         self.records: list[PhaseRecord] = []
         if run.start:
-            checkpoints.restore(run.start.checkpoint(run_dir), model.variables_of())
+            checkpoints.restore(run.start.checkpoint(run_dir), checkpoints.groups_of(model))
 
-    def key_of(self, phase: Phase) -> str:
-        """The key that `phase` has if it comes next."""
+    def key_of(self, phase: Phase, encoder_source: str | None = None) -> str:
+        """Returns the key that `phase` has if it comes next."""
         origin = self.run.fingerprint + (self.run.start.digest if self.run.start else "")
-        return phase_key(phase, self.model, self.run.seed, origin, self.records)
+        return phase_key(phase, self.model, self.run.seed, origin, self.records, encoder_source)
+
+    def is_current(self, record: PhaseRecord) -> bool:
+        """Says whether a phase was trained from the weights that the model now holds."""
+        if record.key == self.key_of(record.phase):
+            return True
+        # Formats 1 and 2 hashed the source of a user's encoder too.
+        sources = map(inspect.getsource, self.model.code_of("image_encoder"))
+        return any(record.key == self.key_of(record.phase, source) for source in sources)
 
     def append(self, record: PhaseRecord) -> None:
         """Loads a finished phase."""
-        self.require_current(record)
+        # Where the key may hold an encoder's source, an edit there must not lock the weights away.
+        if record.code or not self.model.code_of("image_encoder"):
+            self.require_current(record)
         PhaseFolder(self.run_dir, record.phase.name).load_best(record, self.model)
         self.records.append(record)
 
@@ -39,7 +50,7 @@ class Chain:
         """Loads the next stage if all of it is finished, and says whether it was."""
         names = [name for name, its_stage in self.run.phases.items() if its_stage == stage]
         records = [PhaseFolder(self.run_dir, name).read() for name in names]
-        finished = [record for record in records if record and record.done]
+        finished = [record for record in records if record and record.has_result]
         if len(finished) < len(names):
             return False
         for record in finished:
@@ -48,41 +59,41 @@ class Chain:
 
     def require_current(self, record: PhaseRecord) -> None:
         """Refuses a phase that was trained on other weights than the model now holds."""
-        if record.key != self.key_of(record.phase):
+        if not self.is_current(record):
             raise UserError(
-                f"stage {record.phase.stage} of {self.run_dir} is stale: an earlier phase or the "
-                f"image encoder's code has changed since; run "
+                f"stage {record.phase.stage} of {self.run_dir} is stale: an earlier phase or a "
+                f"network's code has changed since; run "
                 f"`{self.command(record.phase.stage)} --restart`"
             )
 
     def command(self, stage: int) -> str:
-        """What to type to train a stage of this run."""
+        """Returns what to type to train a stage of this run."""
         flags = {
             "stage": stage,
             "data": self.run.data,
             "run_dir": self.run_dir,
             "preset": self.run.preset,
             "seed": self.run.seed,
-            "image_encoder": self.run.architecture.image_encoder,
+            "image_encoder": getattr(self.run.architecture, "image_encoder", ""),
         }
         given = [f"--{name}={value}" for name, value in flags.items() if value]
         return shlex.join(["ssl-net", "train", *given])
 
     def missing(self, stage: int) -> UserError:
-        """The error for a stage that is needed and not finished."""
+        """Returns the error for a stage that is needed and not finished."""
         return UserError(
             f"stage {stage} of {self.run_dir} is not finished; "
             f"run `make stage{stage}` with the same variables, or `{self.command(stage)}`"
         )
 
     def has_trained(self, network: str) -> bool:
-        """Whether a loaded phase taught it, or relied on its having been taught."""
+        """Says whether a loaded phase trained a network, or relied on its having been trained."""
         if self.run.is_packed:
             return network in self.model.variables_of()
-        return any(network in (*r.phase.learns, *r.phase.frozen) for r in self.records)
+        return any(network in record.phase.networks for record in self.records)
 
     def require_trained(self, *networks: str) -> None:
-        """Refuses a variant that lacks one of them."""
+        """Refuses a run that has not trained one of the networks."""
         if lacking := [name for name in networks if not self.has_trained(name)]:
             raise UserError(
                 f"{self.run_dir} (preset {self.run.preset}) has no trained {lacking[0]}"
@@ -95,12 +106,12 @@ class Chain:
 
     @property
     def digest(self) -> str:
-        """Of all the weights loaded."""
+        """A digest of all the weights that are loaded."""
         history = [self.run.start, *(record.best_weights for record in self.records)]
         return hashlib.sha256(repr(history).encode()).hexdigest()[:16]
 
     def describe(self) -> str:
-        """The line that heads results from these weights."""
+        """Returns the line that heads results from these weights."""
         if self.run.start and self.run.is_packed:
             return self.run.start.weights
         origin = f", fine-tuned from {self.run.start.weights}" if self.run.start else ""
@@ -114,7 +125,7 @@ class Chain:
 def load_trained(
     run_dir: Path, run: RunRecord, stage: int | None = None, seeded: bool = True
 ) -> Chain:
-    """The float32 model after `stage`; by default, after the last finished one.
+    """Returns the float32 model after `stage`; by default, after the last finished one.
 
     Unless it is `seeded`, networks that were never trained hold any weights.
     """

@@ -41,7 +41,7 @@ def require_same_phase(run_dir: Path, phase: Phase, any_length: bool) -> None:
 
 
 def extended(record: PhaseRecord, phase: Phase, steps: int, key: str) -> PhaseRecord:
-    """The record of a phase that is now `steps` long."""
+    """Returns the record of a phase that is now `steps` long."""
     if steps <= record.step:
         raise UserError(
             f"{phase.name} has taken {record.step} steps, so --extend needs more, not {steps}"
@@ -54,7 +54,7 @@ def set_aside_dependents(run_dir: Path, phase: Phase, phases: Sequence[Phase]) -
     """Moves away the later ones of `phases` that build on what `phase` learns."""
     changed, dependents = set(phase.learns), []
     for later in phases[phases.index(phase) + 1 :]:
-        if changed & {*later.learns, *later.frozen}:
+        if changed & set(later.networks):
             changed |= set(later.learns)
             dependents.append(later.name)
     return run_folder.set_aside(run_dir, dependents)
@@ -65,9 +65,9 @@ def _as_long_as(phase: Phase, other: Phase) -> dict[str, object]:
 
 
 def _refuse(subject: str, before: dict[str, object], now: dict[str, object], remedy: str) -> None:
-    changed = [name for name in now if before[name] != now[name]]
+    changed = [name for name in now if before.get(name) != now[name]]
     if changed:
         raise UserError(
-            f"{subject} was trained with {changed[0]} {before[changed[0]]!r}, not "
+            f"{subject} was trained with {changed[0]} {before.get(changed[0])!r}, not "
             f"{now[changed[0]]!r}; use another --run_dir, or {remedy}"
         )

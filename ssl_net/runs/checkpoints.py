@@ -1,23 +1,44 @@
-"""Saves and restores Keras variables through `tf.train.Checkpoint`."""
+"""Saves and restores named variables through `tf.train.Checkpoint`.
+
+A variable is stored as `<group>/<position>-<name>`, where a group is a network or the optimizer.
+Formats 1 and 2 have only the position.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
 from ssl_net.errors import UserError
+from ssl_net.models.base import Reconstructor
+from ssl_net.models.naming import named_variables
 
-Groups = Mapping[str, Sequence[keras.Variable]]
+Groups = Mapping[str, Mapping[str, keras.Variable]]
 
-_DAMAGE = (tf.errors.OpError, AssertionError, ValueError, IndexError, RuntimeError)
+_DAMAGE = (tf.errors.OpError, ValueError, IndexError, RuntimeError)
+_KEY = re.compile(r"([^/]+)/(\d+)-?([^/]*)/\.ATTRIBUTES/VARIABLE_VALUE")
+
+
+def groups_of(model: Reconstructor, networks: Iterable[str] | None = None) -> Groups:
+    """Returns the named variables of the given networks, by default all."""
+    return {name: named_variables(model.get_layer(name)) for name in model.variables_of(networks)}
 
 
 def save(prefix: Path, groups: Groups) -> None:
-    """Writes the named groups of variables through to the disk, or raises OSError."""
+    """Writes the groups through to the disk, or raises OSError."""
+    # Given a Keras model, Checkpoint silently drops the layers that it holds in lists.
+    content = {
+        _plain(group): {
+            f"{position}-{_plain(name)}": variable.value
+            for position, (name, variable) in enumerate(variables.items())
+        }
+        for group, variables in groups.items()
+    }
     try:
-        _checkpoint(groups).write(str(prefix))
+        tf.train.Checkpoint(**content).write(str(prefix))
     except tf.errors.OpError as error:
         raise OSError(f"cannot write {prefix}: {error.message.rpartition('; ')[2]}") from error
     for path in prefix.parent.glob(f"{prefix.name}.*"):
@@ -26,7 +47,7 @@ def save(prefix: Path, groups: Groups) -> None:
 
 
 def is_whole(prefix: Path) -> bool:
-    """Whether every tensor can be read and has its checksum."""
+    """Says whether every tensor can be read and has its checksum."""
     try:
         reader = tf.train.load_checkpoint(str(prefix))
         for name in reader.get_variable_to_shape_map():
@@ -39,7 +60,18 @@ def is_whole(prefix: Path) -> bool:
 def restore(prefix: Path, groups: Groups) -> None:
     """Fills every variable of the groups, or fails. Other groups in the file are left alone."""
     try:
-        _checkpoint(groups).read(str(prefix)).expect_partial().assert_existing_objects_matched()
+        reader = tf.train.load_checkpoint(str(prefix))
+        shapes = reader.get_variable_to_shape_map()
+        stored = sorted(filter(None, map(_KEY.fullmatch, shapes)), key=lambda key: int(key[2]))
+        for group, variables in groups.items():
+            keys = _keys_for(variables, [key for key in stored if key[1] == _plain(group)])
+            if [shapes[key] for key in keys] != [list(v.shape) for v in variables.values()]:
+                raise UserError(
+                    f"the {group} in {prefix} has other variables than today's code makes; "
+                    "undo the change to that code, or train its stage again with --restart"
+                )
+            for key, variable in zip(keys, variables.values(), strict=True):
+                variable.value.assign(reader.get_tensor(key))
     except _DAMAGE as error:
         raise UserError(
             f"the checkpoint {prefix} is missing, cut off or damaged; "
@@ -47,9 +79,14 @@ def restore(prefix: Path, groups: Groups) -> None:
         ) from error
 
 
-def _checkpoint(groups: Groups) -> tf.train.Checkpoint:
-    # Given a Keras model, Checkpoint silently drops the layers that it holds in lists. So it gets
-    # the bare variables, by position: Keras' own names depend on what else the process has built.
-    return tf.train.Checkpoint(
-        **{name: [variable.value for variable in group] for name, group in groups.items()}
-    )
+def _keys_for(names: Iterable[str], stored: list[re.Match[str]]) -> list[str]:
+    """Matches by name, or by position where the file has no names or the code has renamed one."""
+    wanted, by_name = list(map(_plain, names)), {key[3]: key[0] for key in stored}
+    if sorted(wanted) == sorted(key[3] for key in stored):
+        return [by_name[name] for name in wanted]
+    return [key[0] for key in stored]
+
+
+def _plain(name: str) -> str:
+    """Returns a name without the characters that a checkpoint would escape."""
+    return re.sub(r"[./]", "-", name)

@@ -16,12 +16,12 @@ def started_from(source: Path, run_dir: Path, run: RunRecord, stage: int) -> Run
     if trained.stage < stage - 1:
         raise trained.missing(trained.stage + 1)
     start = Start(trained.describe(), trained.digest, stage)
-    checkpoints.save(start.checkpoint(run_dir), trained.model.variables_of())
+    checkpoints.save(start.checkpoint(run_dir), checkpoints.groups_of(trained.model))
     return with_start(run, start)
 
 
 def with_start(run: RunRecord, start: Start) -> RunRecord:
-    """The run, without the phases that the start stands in for."""
+    """Returns the run without the phases that the start stands in for."""
     phases = {name: stage for name, stage in run.phases.items() if stage >= start.stage}
     return dataclasses.replace(run, start=start, phases=phases)
 
@@ -31,5 +31,6 @@ def require_same_model(source: Path, theirs: RunRecord, run: RunRecord) -> None:
     if theirs.architecture != run.architecture:
         raise UserError(
             f"the weights of {source} are another model's; to fine-tune them, give its preset "
-            f"({theirs.preset}) and its image encoder"
+            f"({theirs.preset}) and its sizes, and data of {theirs.architecture.points} points and "
+            f"{theirs.architecture.picture_size} pixels"
         )

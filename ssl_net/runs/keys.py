@@ -1,49 +1,47 @@
-"""A phase's key, which decides what is done, what is stale, and what another run may adopt."""
+"""A phase's key, which says which settings, data and earlier weights it was trained from."""
 
 import hashlib
-import inspect
 import json
 from collections.abc import Sequence
 
-from ssl_net import settings
 from ssl_net.models.base import Reconstructor
-from ssl_net.models.custom_encoder import find_encoder
+from ssl_net.runs.migration import OLD_PHASE
 from ssl_net.runs.phase_folder import PhaseRecord
+from ssl_net.settings import Phase
 
 
 def phase_key(
-    phase: settings.Phase,
+    phase: Phase,
     model: Reconstructor,
     seed: int,
     origin: str,
     earlier: Sequence[PhaseRecord],
+    encoder_source: str | None = None,
 ) -> str:
-    """Hashes all that shapes the phase's result, given the earlier phases.
+    """Hashes all that shapes the phase's result but its code, which `code_changes.py` watches.
 
-    `origin` is the data's fingerprint, and then the digest of any weights that the run began with.
-    Its parents are the phases that last trained the networks that it uses. Their weights count as
-    well as their keys, since training twice need not give the same weights.
+    Args:
+        phase: Its settings count.
+        model: The shapes and the settings of the networks that the phase uses count.
+        seed: The run's.
+        origin: The data's fingerprint, and then the digest of any weights that the run began with.
+        earlier: The finished phases. Those that last trained a network that this one uses count,
+            with their weights, since training twice need not give the same weights.
+        encoder_source: Formats 1 and 2 also hashed the source of a user's image encoder.
     """
-    used = (*phase.learns, *phase.frozen)
     parents = {
         network: (record.key, record.best_weights)
         for record in earlier
         for network in record.phase.learns
-        if network in used
+        if network in phase.networks
     }
-    networks = {network: _describe(model, network) for network in used}
-    content = [settings.to_record(phase), seed, origin, networks, parents]
+    networks = {
+        name: [[list(variable.shape) for variable in variables], *model.settings_of(name)]
+        for name, variables in model.variables_of(phase.networks).items()
+    }
+    if encoder_source and "image_encoder" in networks:
+        networks["image_encoder"].append(encoder_source)
+    # Leaving these out keeps the keys of every format alike.
+    settings = {name: value for name, value in vars(phase).items() if value != OLD_PHASE.get(name)}
+    content = [settings, seed, origin, networks, parents]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _describe(model: Reconstructor, name: str) -> list:
-    """The shapes of a network's variables, and whatever else changes what it computes."""
-    network = model.get_layer(name)
-    description: list = [[list(variable.shape) for variable in network.variables]]
-    if model.sizes.model != settings.PAPER_MODEL:
-        return [*description, settings.to_record(model.sizes)]
-    if hasattr(network, "encoded_points"):
-        description.append(network.encoded_points)
-    if name == "image_encoder" and model.sizes.image_encoder:
-        return [*description, inspect.getsource(find_encoder(model.sizes.image_encoder))]
-    return description

@@ -6,17 +6,24 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from ssl_net import settings
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import write_json
 from ssl_net.models.base import Reconstructor
-from ssl_net.runs import checkpoints
+from ssl_net.runs import checkpoints, migration
 from ssl_net.runs.records import read_record
 
 _LATEST, _PREVIOUS = "phase.json", "previous.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class Code:
+    """What a phase's code was like. `code_changes.py` makes and compares these."""
+
+    digests: dict[str, str]
+    trial: dict[str, float]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,15 +42,21 @@ class PhaseRecord:
     best_step: int = 0
     best_validation: dict[str, float] = dataclasses.field(default_factory=dict)
     best_weights: str = ""  # A digest, which enters the keys of the phases that build on them.
+    code: Code | None = None  # Formats 1 and 2 have none.
+
+    @property
+    def has_result(self) -> bool:
+        """Whether its best weights can be used: it is done, or was done before it was extended."""
+        return self.done or bool(self.extended_at)
 
     def validated(
-        self, step: int, steps: int, figures: dict[str, float], criterion: str
+        self, step: int, steps: int, metrics: dict[str, float], criterion: str
     ) -> "PhaseRecord":
-        """The record once `step` of `steps` has been validated."""
+        """Returns the record once `step` of `steps` has been validated."""
         record = dataclasses.replace(self, step=step, done=step == steps, owes_validation=False)
-        if self.best_step and self.best_validation[criterion] <= figures[criterion]:
+        if self.best_step and self.best_validation[criterion] <= metrics[criterion]:
             return record
-        return dataclasses.replace(record, best_step=step, best_validation=figures)
+        return dataclasses.replace(record, best_step=step, best_validation=metrics)
 
 
 class PhaseFolder:
@@ -54,35 +67,31 @@ class PhaseFolder:
         self.logs = run_dir / "logs" / name
 
     def read(self) -> PhaseRecord | None:
-        """The record, or None if the phase has saved nothing."""
+        """Returns the record, or None if the phase has saved nothing."""
         return read_record(self.path / _LATEST, _parse)
 
     def write(self, record: PhaseRecord) -> None:
         """Replaces the record. Its checkpoints must be there."""
-        write_json(self.path / _LATEST, _content(record))
+        write_json(self.path / _LATEST, dataclasses.asdict(record))
 
     def keep_as_previous(self, record: PhaseRecord) -> None:
         """Notes what to fall back to if the next save is damaged."""
         # The next save would be of the same step, and so no second chance.
         if not record.owes_validation:
-            write_json(self.path / _PREVIOUS, _content(record))
+            write_json(self.path / _PREVIOUS, dataclasses.asdict(record))
 
-    def save(
-        self, record: PhaseRecord, model: Reconstructor, optimizer: keras.Optimizer
-    ) -> PhaseRecord:
+    def save(self, record: PhaseRecord, groups: checkpoints.Groups) -> PhaseRecord:
         """Saves the record's step, drops checkpoints that are no longer needed, and returns it."""
-        learned = model.variables_of(record.phase.learns)
-        groups = {**learned, "optimizer": optimizer.variables}
         digest = hashlib.sha256()
         for name, group in groups.items():
-            for values in (variable.numpy() for variable in group):
+            for values in (variable.numpy() for variable in group.values()):
                 # A bad gradient shows in the optimizer's averages, if not yet in the weights.
                 if not np.isfinite(values).all():
                     raise UserError(
                         f"the weights or gradients of {record.phase.name} are not finite at step "
                         f"{record.step}, and were not saved; try a lower --learning_rate"
                     )
-                if name in learned and record.best_step == record.step:
+                if name in record.phase.learns and record.best_step == record.step:
                     digest.update(values.tobytes())
         if record.best_step == record.step:
             record = dataclasses.replace(record, best_weights=digest.hexdigest()[:16])
@@ -115,16 +124,16 @@ class PhaseFolder:
         self.write(previous)
         return previous
 
-    def resume(self, record: PhaseRecord, model: Reconstructor, optimizer: keras.Optimizer) -> None:
+    def resume(self, record: PhaseRecord, groups: checkpoints.Groups) -> None:
         """Restores the latest weights and the optimizer."""
-        groups = {**model.variables_of(record.phase.learns), "optimizer": optimizer.variables}
         checkpoints.restore(self._prefix(record.step), groups)
 
     def load_best(self, record: PhaseRecord, model: Reconstructor) -> None:
         """Restores the weights that did best on validation data."""
-        checkpoints.restore(self._prefix(record.best_step), model.variables_of(record.phase.learns))
+        learned = checkpoints.groups_of(model, record.phase.learns)
+        checkpoints.restore(self._prefix(record.best_step), learned)
 
-    def adopt(self, other: "PhaseFolder", record: PhaseRecord) -> None:
+    def copy_from(self, other: "PhaseFolder", record: PhaseRecord) -> None:
         """Copies another run's phase here, its record last."""
         shutil.rmtree(self.logs, ignore_errors=True)
         for source, target in ((other.logs, self.logs), (other.path, self.path)):
@@ -142,7 +151,7 @@ class PhaseFolder:
             return None
 
     def _is_whole(self, record: PhaseRecord, may_extend: bool) -> bool:
-        """Whether training can go on from it. Step 0 needs no checkpoint."""
+        """Says whether training can go on from it. Step 0 needs no checkpoint."""
         needed = {record.best_step, record.step if may_extend or not record.done else 0}
         return all(checkpoints.is_whole(self._prefix(step)) for step in needed - {0})
 
@@ -150,10 +159,7 @@ class PhaseFolder:
         return self.path / f"step-{step}"
 
 
-def _content(record: PhaseRecord) -> dict[str, Any]:
-    return {**vars(record), "phase": settings.to_record(record.phase)}
-
-
 def _parse(content: dict[str, Any]) -> PhaseRecord:
-    phase = settings.Phase(**settings.from_record(content["phase"]))
-    return PhaseRecord(**{**content, "phase": phase})
+    phase = settings.Phase(**settings.from_record(migration.whole_phase(content["phase"])))
+    code = Code(**content["code"]) if content.get("code") else None
+    return PhaseRecord(**{**content, "phase": phase, "code": code})

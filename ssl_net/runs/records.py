@@ -11,7 +11,7 @@ Record = TypeVar("Record")
 
 
 def read_record(path: Path, parse: Callable[[dict[str, Any]], Record]) -> Record | None:
-    """The parsed file, or None where there is none."""
+    """Returns the parsed file, or None where there is none."""
     if not path.is_file():
         return None
     try:

@@ -1,4 +1,4 @@
-"""A run folder as a whole. `docs/runs.md` gives its layout. Imports no TensorFlow."""
+"""Reads, writes and locks a run folder as a whole. It imports no TensorFlow."""
 
 import contextlib
 import dataclasses
@@ -13,9 +13,11 @@ from ssl_net import settings
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing, write_json
 from ssl_net.files.locks import exclusively
+from ssl_net.models import architecture_from
+from ssl_net.runs import migration
 from ssl_net.runs.records import read_record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _STARTS = "start"
 _LAST_RUN = Path(".last_run")
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
@@ -30,7 +32,7 @@ class Start:
     stage: int
 
     def checkpoint(self, run_dir: Path) -> Path:
-        """Where the run keeps its copy."""
+        """Returns where the run keeps its copy of the weights."""
         return run_dir / _STARTS / self.digest
 
 
@@ -45,6 +47,8 @@ class RunRecord:
     data: str
     fingerprint: str
     start: Start | None = None
+    # The preset as it was when the run began, before any flags. Formats 1 and 2 have none.
+    plan: settings.Preset | None = None
 
     @property
     def is_packed(self) -> bool:
@@ -53,27 +57,32 @@ class RunRecord:
 
 
 def named_run(name: str | os.PathLike) -> Path:
-    """The folder that a user names. `shipped` is the package's, unless a run here has that name."""
+    """Returns the folder that a user names. `shipped` is the package's, unless a run here is."""
     is_shipped = str(name) == SHIPPED.name and not Path(name, "run.json").exists()
     return SHIPPED if is_shipped else Path(name).expanduser()
 
 
 def read_run(run_dir: Path) -> RunRecord | None:
-    """The folder's record, or None if it holds no run."""
+    """Returns the folder's record, or None if it holds no run."""
 
     def parse(content: dict[str, Any]) -> RunRecord:
         if content["version"] > FORMAT_VERSION:
             raise UserError(f"{run_dir} was written by a later ssl-net; upgrade to read it")
-        sizes = settings.Architecture(**settings.from_record(content["architecture"]))
-        start = Start(**content["start"]) if content.get("start") else None
+        content = migration.whole_run(content)
         del content["version"]
-        return RunRecord(**{**content, "architecture": sizes, "start": start})
+        content["architecture"] = architecture_from(content["architecture"])
+        content["start"] = Start(**content["start"]) if content.get("start") else None
+        if plan := content.get("plan"):
+            phases = tuple(settings.Phase(**settings.from_record(p)) for p in plan["phases"])
+            sizes = architecture_from(plan["architecture"])
+            content["plan"] = settings.Preset(plan["name"], sizes, phases)
+        return RunRecord(**content)
 
     return read_record(run_dir / "run.json", parse)
 
 
 def require_run(run_dir: Path) -> RunRecord:
-    """The folder's record; an error if it holds no run."""
+    """Returns the folder's record, and refuses a folder that holds no run."""
     record = read_run(run_dir)
     if record is None:
         raise UserError(
@@ -85,9 +94,7 @@ def require_run(run_dir: Path) -> RunRecord:
 
 def write_run(run_dir: Path, record: RunRecord) -> None:
     """Writes `run.json`."""
-    sizes = settings.to_record(record.architecture)
-    content = {"version": FORMAT_VERSION, **dataclasses.asdict(record), "architecture": sizes}
-    write_json(run_dir / "run.json", content)
+    write_json(run_dir / "run.json", {"version": FORMAT_VERSION, **dataclasses.asdict(record)})
 
 
 @contextlib.contextmanager
@@ -103,7 +110,7 @@ def locked(run_dir: Path) -> Iterator[None]:
 
 
 def results_folder(run_dir: Path, name: str) -> Path:
-    """Where results such as `eval` go by default. The package itself is never written to."""
+    """Returns where results such as `eval` go by default, which is never in the package."""
     return Path(f"{SHIPPED.name}-{name}") if run_dir.resolve() == SHIPPED else run_dir / name
 
 
@@ -129,7 +136,7 @@ def remember_last_run(run_dir: Path) -> None:
 
 
 def last_run() -> Path:
-    """The run trained last from the working directory."""
+    """Returns the run that was trained last from the working directory."""
     if not _LAST_RUN.is_file():
         raise UserError(
             "no run has been trained from this directory; "

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,6 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from ssl_net.errors import Stopped, UserError
-from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.progress import progress_bar
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.settings import Phase
@@ -28,17 +27,21 @@ _STEPS_BEFORE_PROFILE, _PROFILED_STEPS = 3, 5
 
 
 def train_phase(
-    worker: Worker, folder: PhaseFolder, record: PhaseRecord, profile: bool
+    worker: Worker,
+    folder: PhaseFolder,
+    record: PhaseRecord,
+    profile: bool,
+    on_save: Callable[[], None] = lambda: None,
 ) -> PhaseRecord:
     """Trains from the record's step to the end of the phase, and returns the last record."""
     phase, trainer = record.phase, worker.trainer(record.phase)
     if record.step:
-        folder.resume(record, worker.model, trainer.optimizer)
+        folder.resume(record, trainer.state)
     label = f"stage {phase.stage} {phase.name}"
 
     with contextlib.ExitStack() as stack:
         stop = stack.enter_context(deferred_signals())
-        checkpoints = Checkpoints(trainer, folder, record, worker.store.describe())
+        checkpoints = Checkpoints(trainer, folder, record, worker.store.describe(), on_save)
         stack.callback(checkpoints.summaries.close)
         bar = stack.enter_context(progress_bar(label, trainer.steps, "step", record.step))
         validator = Validator(worker.model, phase, worker.store, worker.setup.xla)
@@ -48,7 +51,7 @@ def train_phase(
             LossCurves(trainer, checkpoints),
             checkpoints,
             validation,
-            Progress(bar, checkpoints),
+            Progress(bar, checkpoints, trainer.objective.criterion),
         ]
         if profile:
             callbacks.append(Profile(folder.logs, record.step, stack))
@@ -83,10 +86,16 @@ class Checkpoints(Callback):
     """Keeps the phase's folder: it saves by the clock, and whenever it is asked to."""
 
     def __init__(
-        self, trainer: Trainer, folder: PhaseFolder, record: PhaseRecord, data_description: str
+        self,
+        trainer: Trainer,
+        folder: PhaseFolder,
+        record: PhaseRecord,
+        data_description: str,
+        on_save: Callable[[], None],
     ) -> None:
-        self.record = record  # The one that is on the disk.
+        self.record = record  # The latest that was saved.
         self._trainer, self._folder, self._step = trainer, folder, record.step
+        self._on_save = on_save
         self._saved_at, self._seconds_in_steps = time.perf_counter(), 0.0
         with self.writing():
             self.summaries = Summaries(folder.logs, data_description, record)
@@ -119,8 +128,9 @@ class Checkpoints(Callback):
         self._saved_at, self._seconds_in_steps = now, 0.0
         with self.writing():
             self.summaries.flush()
-            self._folder.keep_as_previous(self.record)
-            self.record = self._folder.save(record, self._trainer.model, self._trainer.optimizer)
+            self._folder.keep_as_previous(self._folder.read() or self.record)
+            self.record = self._folder.save(record, self._trainer.state)
+        self._on_save()
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
@@ -188,7 +198,7 @@ class Validation(Callback):
         with checkpoints.writing():
             checkpoints.summaries.scalars("validation", metrics, step)
             checkpoints.summaries.examples(shown, outcome, step)
-        criterion = OBJECTIVES[phase.objective].criterion
+        criterion = self._trainer.objective.criterion
         record = saved.validated(step, self._trainer.steps, metrics, criterion)
         # A GPU validates every few seconds, and would spend much of its time on saving each time.
         is_news = record.best_step == step or record.done or saved.owes_validation
@@ -199,14 +209,13 @@ class Validation(Callback):
 class Progress(Callback):
     """Moves the progress bar, and shows the best validation result beside it."""
 
-    def __init__(self, bar: tqdm, checkpoints: Checkpoints) -> None:
-        self._bar, self._checkpoints = bar, checkpoints
+    def __init__(self, bar: tqdm, checkpoints: Checkpoints, criterion: str) -> None:
+        self._bar, self._checkpoints, self._criterion = bar, checkpoints, criterion
 
     def after(self, steps: Steps) -> None:
-        record = self._checkpoints.record
-        criterion = OBJECTIVES[record.phase.objective].criterion
-        if best := record.best_validation:
-            self._bar.set_postfix_str(f"best {criterion} {best[criterion]:.4g}", refresh=False)
+        if best := self._checkpoints.record.best_validation:
+            text = f"best {self._criterion} {best[self._criterion]:.4g}"
+            self._bar.set_postfix_str(text, refresh=False)
         self._bar.update(len(steps.numbers))
 
 

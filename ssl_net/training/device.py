@@ -1,4 +1,4 @@
-"""Where training runs, and in what precision: by rule, never by timing."""
+"""Chooses where training runs, and in what precision, by rule and never by timing."""
 
 import os
 import platform
@@ -18,7 +18,7 @@ from ssl_net.training.distributed import Cluster
 
 
 def describe_device() -> str:
-    """The device that TensorFlow will use."""
+    """Names the device that TensorFlow will use."""
     if gpus := tf.config.get_visible_devices("GPU"):
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "unnamed")
         ops = (
@@ -30,7 +30,7 @@ def describe_device() -> str:
 
 
 def why_gpu_is_unseen() -> str | None:
-    """The remedy, if the machine has an NVIDIA GPU that TensorFlow does not see."""
+    """Returns the remedy, if the machine has an NVIDIA GPU that TensorFlow does not see."""
     if tf.config.list_physical_devices("GPU") or not shutil.which("nvidia-smi"):
         return None
     if subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode:
@@ -41,7 +41,7 @@ def why_gpu_is_unseen() -> str | None:
 
 
 def choose_precision() -> str:
-    """The convolutions' Keras dtype policy: bfloat16 where the device computes in it."""
+    """Returns the convolutions' Keras dtype policy: bfloat16 where the device computes in it."""
     if gpus := tf.config.get_visible_devices("GPU"):
         details = map(tf.config.experimental.get_device_details, gpus)
         is_fast = all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details)
@@ -51,17 +51,16 @@ def choose_precision() -> str:
 
 
 def choose_xla(wanted: bool | None, cluster: Cluster, sizes: Architecture) -> bool:
-    """By default, on a single GPU. On a CPU, XLA's convolutions are several times slower."""
+    """Says whether to compile steps: by default on one GPU, since a CPU's get much slower."""
     has_gpu = bool(tf.config.get_visible_devices("GPU"))
     is_possible = cluster.replica_count == 1
     if wanted and not is_possible:
         raise UserError("--xla needs a single device")
-    # A user's own encoder may hold an op that XLA lacks.
-    return has_gpu and is_possible and not sizes.image_encoder if wanted is None else wanted
+    return has_gpu and is_possible and not sizes.has_own_code if wanted is None else wanted
 
 
 def environment(cluster: Cluster, precision: str, xla: bool) -> dict[str, str]:
-    """What a phase's record says of where and how it was trained."""
+    """Returns what a phase's record says of where and how it was trained."""
     devices = f"{cluster.replica_count} x " if cluster.replica_count > 1 else ""
     return {
         "device": devices + describe_device(),

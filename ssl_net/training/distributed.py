@@ -18,8 +18,8 @@ from ssl_net import settings
 from ssl_net.data.batches import Examples, training_examples
 from ssl_net.data.store import Store
 from ssl_net.errors import Stopped, UserError
-from ssl_net.models.paper.objectives import OBJECTIVES
-from ssl_net.settings import Architecture, Phase
+from ssl_net.models import architecture_from, find_objective
+from ssl_net.settings import Phase
 from ssl_net.training.stopping import StopRequest, deferred_signals
 from ssl_net.training.trainer import Callback, Trainer
 from ssl_net.training.worker import Setup, Worker
@@ -29,7 +29,7 @@ class Cluster:
     """A `tf.distribute` strategy, seen from one worker. All workers must make the same calls."""
 
     def __init__(self, strategy: tf.distribute.Strategy | None = None) -> None:
-        """By default: the workers in TF_CONFIG, else all visible GPUs, else the CPU."""
+        """Joins the workers in TF_CONFIG, or else takes all visible GPUs, or else the CPU."""
         self.strategy = strategy or _default_strategy()
         self.replica_count: int = self.strategy.num_replicas_in_sync
         numbers = self.strategy.experimental_distribute_values_from_function(
@@ -39,12 +39,12 @@ class Cluster:
         self.is_chief = 0 in self.own_replicas
         self.is_alone = len(self.own_replicas) == self.replica_count
 
-    def anyone(self, says_so: bool) -> bool:
-        """Whether any worker says so."""
-        return says_so if self.is_alone else bool(self._sum(np.float32(says_so)))
+    def anyone(self, condition: bool) -> bool:
+        """Returns whether the condition holds on any worker."""
+        return condition if self.is_alone else bool(self._sum(np.float32(condition)))
 
     def tell(self, message: Any = None) -> Any:
-        """The chief's message, as JSON carries it."""
+        """Returns the chief's message on every worker. It travels as JSON."""
         if self.is_alone:
             return message
         codes = np.array(list(json.dumps(message).encode()), np.float32)
@@ -60,7 +60,7 @@ class Cluster:
         return self._sum(values if self.is_chief else np.zeros_like(values))
 
     def _sum(self, values: Any) -> Any:
-        """Over the workers."""
+        """Returns the sum of every worker's values."""
         once = self.strategy.experimental_distribute_values_from_function(
             lambda replica: tf.constant(
                 values
@@ -87,7 +87,7 @@ def follow(cluster: Cluster, store: Store) -> None:
 
     while "end" not in (order := cluster.tell()):
         if setup := order.get("setup"):
-            sizes = Architecture(**settings.from_record(setup["sizes"]))
+            sizes = architecture_from(setup["sizes"])
             worker = _ClusterWorker(cluster, store, Setup(**{**setup, "sizes": sizes}))
         elif "trainer" in order:
             worker.trainer(phase_of(order["trainer"]))
@@ -133,7 +133,7 @@ class _ClusterWorker(Worker):
             return super()._new_trainer(phase)
 
     def _feed(self, phase: Phase, done: int) -> Iterable[Examples]:
-        cluster, has_pictures = self._cluster, OBJECTIVES[phase.objective].has_pictures
+        cluster, has_pictures = self._cluster, find_objective(phase.objective).has_pictures
         shares = training_examples(
             self.store,
             phase,

@@ -17,13 +17,18 @@ _NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.7750, 2.0315), 4
 class FusedAdam(keras.optimizers.Adam):
     """Keras' Adam, with each variable's update in one kernel instead of a dozen."""
 
-    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, rate: tf.Tensor) -> None:
+    def averages_of(self, variable: tf.Variable | keras.Variable) -> dict[str, keras.Variable]:
+        """Returns a weight's two running averages. This is the only use of Keras' private API."""
         index = self._get_variable_index(variable)
+        return {"momentum": self._momentums[index], "velocity": self._velocities[index]}
+
+    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, rate: tf.Tensor) -> None:
+        averages = self.averages_of(variable)
         step = tf.cast(self.iterations + 1, tf.float32)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
+            m=averages["momentum"].value.handle,
+            v=averages["velocity"].value.handle,
             beta1_power=tf.pow(self.beta_1, step),
             beta2_power=tf.pow(self.beta_2, step),
             lr=tf.cast(rate, tf.float32),
@@ -51,7 +56,7 @@ class Muon(FusedAdam):
         if min(rows, columns) < _NARROWEST_MATRIX:
             super().update_step(gradient, variable, rate)
             return
-        stored = self._momentums[self._get_variable_index(variable)].value
+        stored = self.averages_of(variable)["momentum"].value
         momentum = stored.assign(_MOMENTUM * stored + gradient)
         matrix = tf.math.l2_normalize(gradient + _MOMENTUM * momentum, epsilon=1e-24)
         step = _orthogonalized(tf.cast(tf.reshape(matrix, [rows, columns]), self._step_dtype))
@@ -61,7 +66,7 @@ class Muon(FusedAdam):
 
 
 def _orthogonalized(matrix: tf.Tensor) -> tf.Tensor:
-    """Newton-Schulz steps on a matrix whose norm is at most 1."""
+    """Takes Newton-Schulz steps on a matrix whose norm is at most 1."""
     is_tall = matrix.shape[0] > matrix.shape[1]
     identity = tf.eye(min(matrix.shape), dtype=matrix.dtype)
     a, b, c = _NEWTON_SCHULZ
@@ -73,7 +78,7 @@ def _orthogonalized(matrix: tf.Tensor) -> tf.Tensor:
 
 
 def learning_rate(phase: Phase, steps: int) -> Rate:
-    """Of a phase that is `steps` long."""
+    """Returns the rate, or its schedule, for a phase that is `steps` long."""
     if not phase.cosine_decay:
         return phase.learning_rate
     warm_up = int(_WARM_UP_SHARE * steps)

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
-from ssl_net.models.paper.objectives import OBJECTIVES
+from ssl_net.models import find_objective
 from ssl_net.ops import library
-from ssl_net.runs import changes, fine_tuning, run_folder
+from ssl_net.runs import changes, code_changes, fine_tuning, run_folder
 from ssl_net.runs.chain import Chain
 from ssl_net.runs.phase_folder import PhaseFolder, PhaseRecord
 from ssl_net.runs.run_folder import RunRecord
@@ -36,10 +36,12 @@ class Job:
     init_from: Path | None = None
     restart: bool = False
     extend: bool = False
+    same_code: bool = False
+    plan: Preset | None = None  # The preset before any flags changed it.
     precision: str | None = None  # By default, the device's rule decides this and `xla`.
     xla: bool | None = None
     profile: bool = False
-    # The other runs of a study. Their phases are adopted too, and none counts as trained last.
+    # The other runs of a study. Their phases are reused too, and none counts as trained last.
     siblings: Sequence[Path] | None = None
 
 
@@ -47,8 +49,8 @@ def train(job: Job, store: Store, cluster: Cluster) -> None:
     """Brings the job's stages to their end. Every worker calls it, and only the chief writes."""
     for split in ("train", "val"):
         store.models_in(split)
-    if any("posed_encoder" in phase.learns for phase in job.preset.phases):
-        store.require_one_lens()
+    for phase in job.preset.phases:
+        _require_possible(phase, store)
     library.load()
     try:
         if not cluster.is_chief:
@@ -56,7 +58,7 @@ def train(job: Job, store: Store, cluster: Cluster) -> None:
         if job.init_from:
             run_folder.require_run(job.init_from)
         with run_folder.locked(job.run_dir):
-            _Chief(job, store, cluster).run()
+            _Stages(job, store, cluster).run()
         dismiss(cluster)
     except tf.errors.OpError as error:
         if cluster.is_alone:
@@ -68,7 +70,22 @@ def train(job: Job, store: Store, cluster: Cluster) -> None:
         ) from error
 
 
-class _Chief:
+def _require_possible(phase: Phase, store: Store) -> None:
+    """Refuses a phase whose objective needs what the data lacks, or lacks what is set."""
+    objective = find_objective(phase.objective)
+    if objective.needs_cameras and not store.has_cameras:
+        raise UserError(
+            f"{phase.name} learns from cameras, and {store.path} has none; "
+            "prepare the data with cameras, or use --preset=small, which can do without"
+        )
+    if objective.needs_one_lens:
+        store.require_one_lens()
+    for name in objective.ignores:
+        if getattr(phase, name):
+            raise UserError(f"{phase.name} has no term that uses {name}, so that must be 0")
+
+
+class _Stages:
     """Does a job in a locked run folder."""
 
     def __init__(self, job: Job, store: Store, cluster: Cluster) -> None:
@@ -95,9 +112,16 @@ class _Chief:
         setup = Setup(run.architecture, run.seed, run.fingerprint, precision, xla)
         self._worker = start_workers(cluster, store, setup)
         self._chain = Chain(job.run_dir, run, self._worker.model)
+        networks = self._worker.model.variables_of()
+        for phase in self._phases:
+            if unknown := [name for name in phase.networks if name not in networks]:
+                raise UserError(
+                    f"{phase.name} names the network {unknown[0]!r}, and the model has only "
+                    f"{', '.join(networks)}"
+                )
 
     def run(self) -> None:
-        """Nothing that is saved is moved until every check has passed."""
+        """Trains the job's phases. Nothing that is saved is moved until every check has passed."""
         job, run = self._job, self._chain.run
         for phase in self._all_phases:
             if previous := self._folder(phase).repair(job.extend):
@@ -105,10 +129,10 @@ class _Chief:
         if job.init_from and not self._has_progress:
             run_folder.write_run(job.run_dir, run)
         for phase in self._all_phases[: self._all_phases.index(self._phases[0])]:
-            record = self._folder(phase).read() or self._adopt(phase)
+            record = self._folder(phase).read() or self._reuse(phase)
             if record is None or not record.done:
                 raise self._chain.missing(phase.stage)
-            self._chain.append(record)
+            self._chain.append(self._checked(record))
 
         if job.restart:
             self._restart()
@@ -148,6 +172,7 @@ class _Chief:
             seed=job.seed,
             data=str(self._store.path.absolute()),
             fingerprint=self._store.fingerprint,
+            plan=job.plan or job.preset,
         )
         first_stage = recorded.start.stage if recorded and recorded.start else 1
         is_new = not self._has_progress or (job.restart and job.stages[0] <= first_stage)
@@ -165,18 +190,50 @@ class _Chief:
         return PhaseFolder(self._job.run_dir, phase.name)
 
     def _next_record(self, phase: Phase) -> PhaseRecord:
-        """Where the phase stands, once it is adopted or extended if it is to be."""
+        """Returns where the phase stands, once it is reused or extended if it is to be."""
         key = self._chain.key_of(phase)
-        record = self._folder(phase).read() or self._adopt(phase)
+        record = self._folder(phase).read() or self._reuse(phase)
         if record is None:
-            return PhaseRecord(phase, key, self._environment)
+            code = code_changes.code_of(self._chain.model, phase)
+            return PhaseRecord(phase, key, self._environment, code=code)
+        record = self._checked(record)
+        if record.phase == phase:
+            return record
+        # It is not written yet, so that an extension which saves nothing changes nothing.
+        return changes.extended(record, phase, self._worker.trainer(phase).steps, key)
+
+    def _checked(self, record: PhaseRecord) -> PhaseRecord:
+        """Refuses a saved phase that is stale, or whose code now computes something else."""
+        phase, model = record.phase, self._chain.model
         self._chain.require_current(record)
-        if record.phase != phase:
-            record = changes.extended(record, phase, self._worker.trainer(phase).steps, key)
-            if aside := changes.set_aside_dependents(self._job.run_dir, phase, self._all_phases):
-                print(f"Moved what was built on {phase.name} to {aside}")
-            self._folder(phase).write(record)
+        if record.code is None:
+            _say(phase, "an earlier release recorded no code, so today's is taken to be the same")
+        elif change := code_changes.change_since(record.code, model, phase):
+            if change.differing and not self._job.same_code:
+                raise UserError(
+                    f"{phase.name} in {self._job.run_dir} was trained with other code: "
+                    f"{change.edited} changed, and with it {change.differing}; undo that, use "
+                    f"another --run_dir, or train anew with --stage={phase.stage} --restart "
+                    "(or give --same_code, if it does compute the same)"
+                )
+            if not self._job.same_code:
+                _say(
+                    phase,
+                    f"{change.edited} changed, and gives the same results on a trial batch; "
+                    "--restart trains anew, and --same_code ends this notice",
+                )
+                return record
+        else:
+            return record
+        record = dataclasses.replace(record, code=code_changes.code_of(model, phase))
+        # An earlier release must see the new format's number before it meets the new record.
+        run_folder.write_run(self._job.run_dir, self._chain.run)
+        self._folder(phase).write(record)
         return record
+
+    def _set_aside_dependents(self, phase: Phase) -> None:
+        if aside := changes.set_aside_dependents(self._job.run_dir, phase, self._all_phases):
+            print(f"Moved what was built on {phase.name} to {aside}")
 
     def _forecast(self, phases: Sequence[Phase]) -> None:
         records = {phase: self._folder(phase).read() for phase in phases}
@@ -190,27 +247,50 @@ class _Chief:
             if not (record.step or self._chain.records or self._chain.run.start):
                 self._worker.model.load_pretrained()
             record = dataclasses.replace(record, environment=self._environment)
-            record = train_phase(self._worker, self._folder(phase), record, self._job.profile)
+
+            def on_save() -> None:
+                if record.extended_at:
+                    self._set_aside_dependents(phase)
+
+            folder = self._folder(phase)
+            record = train_phase(self._worker, folder, record, self._job.profile, on_save)
         self._chain.append(record)
-        criterion = OBJECTIVES[phase.objective].criterion
+        criterion = find_objective(phase.objective).criterion
         best = f"{criterion} {record.best_validation[criterion]:.4g}"
         _say(phase, f"{state}; best validation {best} at step {record.best_step} of {record.step}")
 
-    def _adopt(self, phase: Phase) -> PhaseRecord | None:
-        """Copies the phase from another run if it is finished there under the same key."""
+    def _reuse(self, phase: Phase) -> PhaseRecord | None:
+        """Copies the phase from another run that has finished it with the same key and code."""
         init_from = self._job.init_from
         for other in filter(None, [init_from, *(self._job.siblings or ())]):
             source = PhaseFolder(other, phase.name)
             record = source.read()
-            if record and record.done and record.key == self._chain.key_of(phase):
-                # So that a damaged checkpoint is not copied.
-                source.load_best(record, self._chain.model)
-                self._folder(phase).adopt(source, record)
-                _say(phase, f"adopted from {other}")
-                return record
+            if not (record and record.done and record.phase == phase):
+                continue
+            if not self._chain.is_current(record):
+                continue
+            if edited := self._edited_since(record):
+                _say(phase, f"not reused from {other}, since {edited} changed")
+                continue
+            # So that a damaged checkpoint is not copied.
+            source.load_best(record, self._chain.model)
+            self._folder(phase).copy_from(source, record)
+            _say(phase, f"reused from {other}")
+            return record
         if init_from and not self._chain.run.start:
-            _say(phase, f"{init_from} has no finished match to adopt")
+            _say(phase, f"{init_from} has no finished match to reuse")
         return None
+
+    def _edited_since(self, record: PhaseRecord) -> str | None:
+        """Names the edits that keep another run's phase from being reused.
+
+        A trial batch can miss an edit's effect, so it vouches only for another release's code.
+        """
+        change = record.code and code_changes.change_since(
+            record.code, self._chain.model, record.phase
+        )
+        is_upgrade = record.environment.get("ssl-net") != self._environment["ssl-net"]
+        return change.edited if change and (change.differing or not is_upgrade) else None
 
 
 def _say(phase: Phase, news: str) -> None:

@@ -11,7 +11,7 @@ from tensorboard.plugins.mesh import summary_v2 as mesh_summary
 
 from ssl_net.data.batches import Batch
 from ssl_net.geometry.camera import rotations_at
-from ssl_net.models.outcome import Outcome
+from ssl_net.models.base import Outcome
 from ssl_net.runs.phase_folder import PhaseRecord
 
 _SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
@@ -45,18 +45,18 @@ class Summaries:
         with contextlib.suppress(tf.errors.OpError):
             self._writer.close()
 
-    def scalars(self, group: str, figures: Mapping[str, float], step: int) -> None:
-        """One curve a figure, under the heading `group`."""
+    def scalars(self, group: str, metrics: Mapping[str, float], step: int) -> None:
+        """Adds a point to each metric's curve, under the heading `group`."""
         # One event for all of them, since an op for each would keep a GPU waiting.
         summary = tf.compat.v1.Summary()
-        for name, value in figures.items():
+        for name, value in metrics.items():
             tensor = {"dtype": tf.float32.as_datatype_enum, "float_val": [value]}
             summary.value.add(tag=f"{group}/{name}", tensor=tensor, metadata=_SCALAR)
         with self._writer.as_default(step):
             tf.summary.experimental.write_raw_pb(summary.SerializeToString())
 
     def examples(self, batch: Batch, outcome: Outcome, step: int) -> None:
-        """The first examples' silhouettes and clouds, as far as the phase predicts them."""
+        """Shows the first examples' silhouettes and clouds, as far as the phase predicts them."""
         with self._writer.as_default(step):
             if outcome.silhouettes is not None:
                 greys = [
@@ -69,7 +69,7 @@ class Summaries:
                 self._clouds(np.stack([batch.clouds, outcome.points])[:, :_CLOUDS_SHOWN])
 
     def _clouds(self, clouds: np.ndarray) -> None:
-        """Truths and predictions (2, k, n, 3) in one scene: a browser can show only a few."""
+        """Puts targets and predictions (2, k, n, 3) in one scene, as a browser shows only a few."""
         rows, columns = np.indices(clouds.shape[:2])
         places = np.stack([columns - columns.mean(), 0.5 - rows, 0 * rows], axis=-1)
         vertices = (clouds @ _FROM_THE_FRONT.T + places[:, :, None]).reshape(-1, 3)

@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch, Examples, to_batch
+from ssl_net.models import find_objective
 from ssl_net.models.base import Reconstructor
-from ssl_net.models.paper import losses
-from ssl_net.models.paper.objectives import OBJECTIVES
+from ssl_net.runs.checkpoints import Groups, groups_of
 from ssl_net.settings import Phase
 from ssl_net.training.optimizers import FusedAdam, Muon, learning_rate
 
@@ -43,6 +43,7 @@ class Trainer:
 
     def __init__(self, model: Reconstructor, phase: Phase, steps: int, xla: bool = False) -> None:
         self.model, self.phase, self.steps = model, phase, steps
+        self.objective = find_objective(phase.objective)
         self._strategy = tf.distribute.get_strategy()
         self._weights = [
             weight for name in phase.learns for weight in model.get_layer(name).trainable_variables
@@ -55,10 +56,23 @@ class Trainer:
         self._loss_names: list[str] = []
 
     @property
+    def state(self) -> Groups:
+        """All the variables that a step changes, by name: the networks' and the optimizer's."""
+        learned = groups_of(self.model, self.phase.learns)
+        names = {
+            id(average): f"{network}-{name}-{kind}"
+            for network, group in learned.items()
+            for name, weight in group.items()
+            if weight.trainable
+            for kind, average in self.optimizer.averages_of(weight).items()
+        }
+        own = {names.get(id(v), v.name): v for v in self.optimizer.variables}
+        return {**learned, "optimizer": own}
+
+    @property
     def variables(self) -> list[keras.Variable]:
-        """All that a step changes."""
-        learned = self.model.variables_of(self.phase.learns).values()
-        return [variable for group in (*learned, self.optimizer.variables) for variable in group]
+        """The variables of `state`, in a list."""
+        return [variable for group in self.state.values() for variable in group.values()]
 
     def fit(
         self, feed: Iterable[Examples], done: int, last: int, callbacks: Sequence[Callback] = ()
@@ -105,26 +119,34 @@ class Trainer:
         # Unwatched, the frozen networks cost no gradients of their own.
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(weights)
-            lanes = [self._losses(batch, lane) for lane in range(phase.lanes)]
+            parts = [self._losses(batch, number) for number in range(phase.lanes)]
             # The optimizer adds up the replicas' gradients, so each takes its share of the mean.
-            # Bare pictures add to the loss, and leave the labelled examples' weight as it is.
+            # Unlabelled images add to the loss, and leave the labelled examples' weight as it is.
             labelled = phase.batch_size - phase.bare_pictures
             shares = {
-                name: tf.add_n([tf.reduce_sum(terms[name]) for terms in lanes]) / labelled
-                for name in lanes[0]
+                name: tf.add_n([tf.reduce_sum(terms[name]) for terms in parts]) / labelled
+                for name in parts[0]
             }
             # A penalty, since at the paper's rate a decoupled decay rounds away in float32.
             penalty = tf.zeros([])
             if phase.weight_decay:
-                penalty = phase.weight_decay * losses.weight_penalty(self._weights)
+                penalty = phase.weight_decay * weight_penalty(self._weights)
             shares["weight_penalty"] = penalty / self._strategy.num_replicas_in_sync
             total = shares["loss"] + shares["weight_penalty"]
         self.optimizer.apply(tape.gradient(total, weights), self._weights)
         return shares
 
-    def _losses(self, batch: Batch, lane: int) -> dict[str, tf.Tensor]:
-        """Returns the loss and its terms for one of the parts of a batch that run side by side."""
+    def _losses(self, batch: Batch, number: int) -> dict[str, tf.Tensor]:
+        """Returns the loss and its terms for one of the micro-batches that run side by side."""
         phase = self.phase
-        part = batch if phase.lanes == 1 else Batch(*(rows[lane :: phase.lanes] for rows in batch))
-        outcome = OBJECTIVES[phase.objective].compute(self.model, phase, part, True)
+        part = (
+            batch if phase.lanes == 1 else Batch(*(rows[number :: phase.lanes] for rows in batch))
+        )
+        outcome = self.objective.compute(self.model, phase, part, True)
         return {"loss": outcome.loss, **outcome.terms}
+
+
+def weight_penalty(variables: Iterable[keras.Variable]) -> tf.Tensor:
+    """Returns half the sum of the squared kernels, without biases and batch-norm parameters."""
+    kernels = [variable.value for variable in variables if len(variable.shape) > 1]
+    return tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])

@@ -13,9 +13,8 @@ from ssl_net.evaluation.methods import Answer
 from ssl_net.evaluation.scoring import aligned
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
-from ssl_net.models.base import Reconstructor
-from ssl_net.models.outcome import Outcome
-from ssl_net.models.paper.objectives import OBJECTIVES
+from ssl_net.models import find_objective
+from ssl_net.models.base import Outcome, Reconstructor
 from ssl_net.settings import Phase
 from ssl_net.training.stopping import StopRequest
 
@@ -27,7 +26,7 @@ class Validator:
     """Runs a phase's objective, without learning, on the same validation views each time."""
 
     def __init__(self, model: Reconstructor, phase: Phase, store: Store, xla: bool) -> None:
-        objective = OBJECTIVES[phase.objective]
+        objective = find_objective(phase.objective)
         self._store, self._batch_size = store, min(phase.batch_size, _LARGEST_BATCH)
         per_model = None if objective.has_pictures else 1
         self._views = spread_views(store, "val", phase.validation_views, per_model)

@@ -8,8 +8,7 @@ import tensorflow as tf
 from ssl_net.data.batches import Examples, blaming, training_examples
 from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
-from ssl_net.models.factory import build_model
-from ssl_net.models.paper.objectives import OBJECTIVES
+from ssl_net.models import build_model, find_objective
 from ssl_net.settings import Architecture, Phase
 from ssl_net.training.stopping import StopRequest
 from ssl_net.training.trainer import Callback, Trainer
@@ -53,7 +52,7 @@ class Worker:
         return Trainer(self.model, phase, steps, self.setup.xla)
 
     def _feed(self, phase: Phase, done: int) -> Iterable[Examples]:
-        has_pictures = OBJECTIVES[phase.objective].has_pictures
+        has_pictures = find_objective(phase.objective).has_pictures
         examples = training_examples(self.store, phase, self.setup.seed, done, has_pictures)
         if tf.config.get_visible_devices("GPU"):
             return examples.apply(tf.data.experimental.prefetch_to_device("GPU:0", buffer_size=4))

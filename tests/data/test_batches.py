@@ -17,7 +17,7 @@ from ssl_net.data.order import TrainingOrder, spread_views
 from ssl_net.errors import UserError
 from ssl_net.geometry import camera
 from ssl_net.geometry.silhouettes import covered_by, iou, project_silhouettes
-from ssl_net.presets import PAPER, SMALL
+from ssl_net.models.paper.presets import PAPER, SMALL
 
 AUGMENTED = dataclasses.replace(SMALL.phases[-1], steps=4, batch_size=16)
 

@@ -16,7 +16,7 @@ from ssl_net.evaluation import protocol, report
 from ssl_net.evaluation.journal import Journal
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.models.paper.model import SSLNet
-from ssl_net.presets import QUICK
+from ssl_net.models.paper.presets import QUICK
 
 CASE = ("chair", "a", 0)
 

@@ -13,7 +13,7 @@ from lib import designs, retrieval
 from lib import study as study_module
 from lib.study_command import study_command
 from lib.study_tables import tables_of, verdict
-from ssl_net import presets
+from ssl_net import models
 from ssl_net.commands.runner import run_command
 from ssl_net.evaluation import bootstrap, protocol
 from ssl_net.geometry.frames import to_unit_side
@@ -27,8 +27,8 @@ def study(design, *flags):
 
 
 def test_a_study_shares_phases_resumes_and_compares_what_evaluation_wrote(data, monkeypatch):
-    tiny = presets.adjusted(presets.QUICK, {"steps": 4, "batch_size": 4})
-    monkeypatch.setitem(presets.PRESETS, "small", tiny)
+    tiny = models.PRESETS["quick"].adjusted({"steps": 4, "batch_size": 4})
+    monkeypatch.setitem(models.PRESETS, "small", tiny)
     flags = (f"--data={data}", "--schedule=0.5", "--seeds=1", "--methods=stage_1,chamfer_only")
     findings = study(designs.ABLATION, *flags)
 

@@ -10,7 +10,7 @@ from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 from ssl_net.models.paper.pointwise_dense import PointwiseDense
 from ssl_net.models.paper.pose_layer import move, rotations_from
-from ssl_net.presets import PAPER, QUICK
+from ssl_net.models.paper.presets import PAPER, QUICK
 from ssl_net.runs import checkpoints
 
 # Table 1, a row a layer: kind, filter size, stride, output side and channels.

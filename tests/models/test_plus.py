@@ -16,17 +16,17 @@ from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import spread_views
 from ssl_net.errors import UserError
 from ssl_net.geometry import camera
-from ssl_net.models.factory import build_model
+from ssl_net.models import build_model, find_preset
 from ssl_net.models.plus.crop import CROP_SIZE, crop_to_object
 from ssl_net.models.plus.feature_map import CELLS, CHANNELS, look_up
+from ssl_net.models.plus.presets import PLUS
 from ssl_net.models.plus.resnet import ResNet
 from ssl_net.models.plus.viewpoint import Belief, Viewpoint, true_viewpoint, waves
-from ssl_net.presets import PLUS, adjusted, find_preset
 from ssl_net.training.optimizers import Muon
 from ssl_net.training.trainer import Trainer
 
 # It needs no download.
-SCRATCH = adjusted(find_preset("plus+no_pretraining"), {"batch_size": 4, "steps": 2})
+SCRATCH = find_preset("plus+no_pretraining").adjusted({"batch_size": 4, "steps": 2})
 TRAIN = ("train", "--preset=plus+no_pretraining", "--steps=1", "--batch_size=2", "--run_dir=run")
 
 

@@ -13,13 +13,13 @@ from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import TrainingOrder, labelled_models, spread_views
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
+from ssl_net.models import METHODS, find_preset, variant_of
 from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import Prediction, SSLNet
 from ssl_net.models.paper.objectives import OBJECTIVES
-from ssl_net.presets import PAPER, QUICK, adjusted, find_preset
-from ssl_net.variants import VARIANTS, shortened, variant_of
+from ssl_net.models.paper.presets import PAPER, QUICK
 
-TINY = adjusted(QUICK, {"batch_size": 4, "steps": 40})
+TINY = QUICK.adjusted({"batch_size": 4, "steps": 40})
 
 
 def joint_of(variant):
@@ -40,11 +40,13 @@ def larger(tmp_path_factory):
             return folder / "x.h5"
 
 
-@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize(
+    "name",
+    [f"{m.presets[0].name}+{name}" for m in METHODS.values() for name in ("full", *m.variants)],
+)
 def test_every_frozen_network_was_taught_earlier(name):
     taught = set()
-    preset = "paper" if "ssl_net" in VARIANTS[name].models else "plus"
-    for phase in find_preset(f"{preset}+{name}").phases:
+    for phase in find_preset(name).phases:
         assert set(phase.frozen) <= taught
         taught |= set(phase.learns)
 
@@ -77,8 +79,8 @@ def test_a_variant_changes_the_loss_and_not_the_batches(model, store, name, term
 
 
 def test_a_shorter_schedule_scales_steps_and_epochs():
-    assert [phase.epochs for phase in shortened(PAPER, 0.1).phases] == [50, 50, 2, 2, 1, 3]
-    assert {phase.steps for phase in shortened(TINY, 0.25).phases} == {10}
+    assert [phase.epochs for phase in PAPER.shortened(0.1).phases] == [50, 50, 2, 2, 1, 3]
+    assert {phase.steps for phase in TINY.shortened(0.25).phases} == {10}
 
 
 @pytest.mark.parametrize("draw", ["views", "models", "categories"])
@@ -140,7 +142,7 @@ def test_bare_pictures_need_models_without_clouds(store):
     [
         ("--preset=small+less", "no variant 'less'"),
         ("--set=joint.labelled_share=0", "above 0 and at most 1"),
-        ("--set=pose.bare_pictures=4", "only Eq. 8 does"),
+        ("--set=pose.bare_pictures=4", "no term that uses bare_pictures"),
         ("--set=joint.bare_pictures=32", "fewer than its batch_size"),
     ],
 )

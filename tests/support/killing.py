@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ssl_net.presets import QUICK
+from ssl_net.models.paper.presets import QUICK
 
 # Frequent saves, so that many kills land in one.
 _OFTEN = [

@@ -8,9 +8,9 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 from ssl_net.data.batches import training_examples
-from ssl_net.models.factory import build_model
-from ssl_net.models.paper.objectives import OBJECTIVES
-from ssl_net.presets import PLUS, QUICK, adjusted
+from ssl_net.models import build_model, find_objective
+from ssl_net.models.paper.presets import QUICK
+from ssl_net.models.plus.presets import PLUS
 from ssl_net.training.stopping import StopRequest
 from ssl_net.training.trainer import Callback, Trainer
 from ssl_net.training.worker import Setup, Worker
@@ -23,7 +23,7 @@ SHORT = {"steps": STEPS, "batch_size": 8, "learning_rate": 1e-4, "cosine_decay":
 PHASES = {
     f"{preset.name} {phase.name}": (preset.architecture, phase)
     for preset in (PLUS, QUICK)
-    for phase in adjusted(preset, SHORT).phases
+    for phase in preset.adjusted(SHORT).phases
 }
 
 
@@ -40,7 +40,7 @@ def test_a_phase_has_the_cpus_losses(store, name):
     sizes, phase = PHASES[name]
     sizes, on_cpu, on_gpu = dataclasses.replace(sizes, pretrained=False), Losses(), Losses()
     with tf.device("CPU:0"):
-        feed = training_examples(store, phase, 0, 0, OBJECTIVES[phase.objective].has_pictures)
+        feed = training_examples(store, phase, 0, 0, find_objective(phase.objective).has_pictures)
         Trainer(build_model(sizes), phase, STEPS).fit(feed, 0, STEPS, [on_cpu])
     worker = Worker(store, Setup(sizes, 0, store.fingerprint, "float32", xla=True))
     worker.fit(phase, 0, STEPS, [on_gpu], StopRequest())

@@ -13,11 +13,11 @@ from ssl_net.data.order import spread_views
 from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.objectives import OBJECTIVES
-from ssl_net.presets import QUICK, adjusted
+from ssl_net.models.paper.presets import QUICK
 from ssl_net.training.optimizers import FusedAdam, learning_rate
 from ssl_net.training.trainer import Trainer
 
-PHASES = {phase.name: phase for phase in adjusted(QUICK, {"batch_size": 4}).phases}
+PHASES = {phase.name: phase for phase in QUICK.adjusted({"batch_size": 4}).phases}
 SHOULD_LEARN = {
     "point_autoencoder": {"point_encoder", "point_decoder"},
     "image_to_features": {"image_encoder"},
@@ -74,14 +74,14 @@ def test_the_losses_sum_and_average_as_the_equations_do():
     a, b = np.random.default_rng(0).random((2, 1, 6, 3), np.float32)
     assert_allclose(losses.chamfer_loss(a, b, True), twins.chamfer(a[0], b[0], 2, np.sum), 1e-5)
     assert_allclose(losses.chamfer_loss(a, b, False), twins.chamfer(a[0], b[0]), 1e-5)
-    assert_allclose(losses.feature_loss(a[0], b[0]), np.abs(a - b)[0].sum(axis=1), 1e-5)
+    assert_allclose(losses.latent_loss(a[0], b[0]), np.abs(a - b)[0].sum(axis=1), 1e-5)
     assert_allclose(losses.silhouette_loss(a[None], b[None]), np.square(a - b).mean(), 1e-5)
     assert_allclose(losses.pose_loss(tf.constant(a), b), np.linalg.norm(a - b), 1e-5)
 
 
 def test_equation_6_and_the_joint_loss_weigh_their_terms(model, batch):
     weights = {"feature_weight": 2.0, "silhouette_weight": 3.0, "pose_weight": 5.0}
-    phases = adjusted(QUICK, weights).phases
+    phases = QUICK.adjusted(weights).phases
     loss, terms, *_ = outcome_of(model, phases[3], batch)
     assert_allclose(loss, 2 * terms["silhouette_features"] + terms["silhouette"], 1e-5)
     loss, terms, *_ = outcome_of(model, phases[5], batch)

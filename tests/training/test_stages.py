@@ -1,16 +1,24 @@
+import dataclasses
 import json
 import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
+import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
 from support import SUPPORT, TINY_SCHEDULE, contents, record, refusal, ssl_net, trained_model
-from support.killing import differences, steps_logged
+from support.killing import differences, saved_variables, steps_logged
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
+from ssl_net.data.store import Store
+from ssl_net.models import PRESETS
+from ssl_net.models.paper.presets import QUICK
+from ssl_net.runs import checkpoints
 from ssl_net.runs.phase_folder import PhaseFolder
+from ssl_net.runs.run_folder import require_run
 from ssl_net.training import forecast
 from ssl_net.training.validation import Validator
 
@@ -103,9 +111,9 @@ def test_the_best_checkpoint_is_chosen_on_validation_data(run, monkeypatch):
         figures, *shown = validate(self, stop)
         return {**figures, "cd": next(scores)}, *shown
 
-    def watched(self, record, model, optimizer):
-        kernels.append(model.point_decoder.coordinates.kernel.numpy())
-        return save(self, record, model, optimizer)
+    def watched(self, record, groups):
+        kernels.append(groups["point_decoder"]["coordinates-kernel"].numpy())
+        return save(self, record, groups)
 
     monkeypatch.setattr(Validator, "run", scripted)
     monkeypatch.setattr(PhaseFolder, "save", watched)
@@ -116,28 +124,25 @@ def test_the_best_checkpoint_is_chosen_on_validation_data(run, monkeypatch):
     assert {path.stem for path in run.glob("phases/joint/step-*")} == {"step-2", "step-3"}
 
 
-def test_a_custom_encoder_adopts_the_phases_that_do_not_use_it(data, trained, capsys):
+def test_a_custom_encoder_reuses_the_phases_that_do_not_use_it(data, trained, capsys):
     Path("my_encoder.py").write_text(ENCODER)
     ssl_net(*start(data, "--image_encoder=my_encoder:Pooled", f"--init_from={trained}"))
     lines = capsys.readouterr().out.splitlines()
-    adopted = [line.split()[2] for line in lines if "adopted from" in line]
-    assert adopted == ["point_autoencoder:", "silhouette_autoencoder:"]
+    reused = [line.split()[2] for line in lines if "reused from" in line]
+    assert reused == ["point_autoencoder:", "silhouette_autoencoder:"]
     encoder = trained_model().model.image_encoder.convolutions
     assert type(encoder).__name__ == "Pooled"
     assert np.any(encoder.steps[1].moving_mean.numpy() != 0)
 
-    Path("my_encoder.py").write_text(ENCODER.replace("(pictures)", "(1 - pictures)"))
-    assert "stale" in refusal("evaluate")
 
-
-def test_a_later_stage_adopts_the_earlier_ones(data, trained):
+def test_a_later_stage_reuses_the_earlier_ones(data, trained):
     ssl_net(*start(data, "--stage=3", f"--init_from={trained}", "--set=joint.pose_weight=1"))
     assert record("pose") == record("pose", trained)
     assert record("joint").key != record("joint", trained).key
     assert trained_model().stage == 3
 
 
-def test_another_seed_adopts_nothing(data, trained):
+def test_another_seed_reuses_nothing(data, trained):
     command = start(data, "--stage=2", "--seed=1", f"--init_from={trained}")
     assert "stage 1 of run is not finished" in refusal(*command)
 
@@ -167,6 +172,43 @@ def test_a_finished_run_can_be_given_more_steps(run):
     assert contents(run / "replaced" / "1" / "phases" / "joint") == joint
     ssl_net(*TRAIN, "--stage=3")
     assert trained_model().stage == 3
+
+
+def test_an_extension_that_cannot_save_leaves_the_finished_run_as_it_was(run, monkeypatch):
+    before = contents(run / "phases")
+
+    def full(*_):
+        raise OSError("no space left")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "save", full)
+        more = ("--stage=2", "--set=cloud_to_silhouette.steps=5", "--extend")
+        assert "full disk" in refusal(*TRAIN, *more)
+    after = contents(run / "phases")
+    assert [name for name in before if after[name] != before[name]] == [
+        "cloud_to_silhouette/previous.json"
+    ]
+    assert trained_model().stage == 3
+    ssl_net(*TRAIN)
+
+
+def test_a_run_goes_on_after_its_preset_has_been_retuned(data, trained, monkeypatch, capsys):
+    ssl_net(*start(data, "--stage=1", f"--init_from={trained}"))
+    retuned = QUICK.adjusted({"learning_rate": 0.5})
+    sizes = dataclasses.replace(retuned.architecture, features=16)
+    monkeypatch.setitem(PRESETS, "quick", dataclasses.replace(retuned, architecture=sizes))
+    ssl_net(*TRAIN, f"--init_from={trained}")
+    assert "has changed since run began" in capsys.readouterr().out
+    assert record("joint") == record("joint", trained)
+
+
+def test_widths_are_flags_that_a_run_remembers(data):
+    ssl_net(*start(data, "--stage=1", "--features=8", "--point_widths=4,6"))
+    ssl_net(*TRAIN, "--stage=1")
+    encoder = trained_model().model.point_encoder
+    assert [layer.dense.units for layer in encoder.pointwise] == [4, 6, 8]
+    assert "features 8, not 9" in refusal(*TRAIN, "--features=9")
+    assert "5 numbers" in refusal(*start(data, "--run_dir=other", "--image_widths=4,4"))
 
 
 def test_a_run_is_fine_tuned_on_other_data(run, capsys):
@@ -211,7 +253,7 @@ def test_a_profile_traces_the_steps(run):
     assert b"SslNetNearestNeighbors" in trace.read_bytes()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_run_of_each_format_predicts_what_it_did(version):
     folder = SUPPORT / "runs" / f"version-{version}"
     assert json.loads((folder / "run.json").read_text())["version"] == version
@@ -221,3 +263,27 @@ def test_a_run_of_each_format_predicts_what_it_did(version):
     with np.load(folder / "predicted.npz") as before:
         for found, name in zip([points[:, ::32], *pose], before.files, strict=True):
             np.testing.assert_allclose(found, before[name], atol=1e-6, rtol=1e-5)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_run_trains_on_with_its_optimizer_and_becomes_the_newest_format(
+    version, data, store
+):
+    run = Path(shutil.copytree(SUPPORT / "runs" / f"version-{version}", "run"))
+    old = require_run(run)
+    # Its data is gone, so the tests' own stands in, under the old fingerprint.
+    with h5py.File(shutil.copy(data, "old.h5"), "r+") as file:
+        file.attrs["fingerprint"] = old.fingerprint
+    before = record("joint")
+    with mock.patch.object(Store, "verify", create=True):
+        ssl_net("train", "--run_dir=run", "--data=old.h5", "--extend", "--set=joint.steps=4")
+
+    assert json.loads((run / "run.json").read_text())["version"] == 3
+    assert require_run(run).architecture == old.architecture
+    settings = json.loads((run / "phases" / "pose" / "phase.json").read_text())["phase"]
+    assert settings.keys() == vars(before.phase).keys()
+    assert record("joint").phase == dataclasses.replace(before.phase, steps=4)
+    saved = saved_variables(run)
+    assert saved["joint/4/optimizer/0-iteration/.ATTRIBUTES/VARIABLE_VALUE"] == 4
+    assert any("point_decoder-coordinates-kernel-momentum" in name for name in saved)
+    assert trained_model().stage == 3

@@ -7,14 +7,16 @@ import tensorflow as tf
 
 from ssl_net.geometry.camera import INPUT_SIZE
 from ssl_net.models.base import Prediction, Reconstructor
-from ssl_net.models.custom_encoder import find_encoder
+from ssl_net.models.importing import imported
 from ssl_net.models.paper.convolutions import Convolutions
+from ssl_net.models.paper.custom_encoder import build_encoder
 from ssl_net.models.paper.image_encoder import ImageEncoder
 from ssl_net.models.paper.point_decoder import PointDecoder
 from ssl_net.models.paper.point_encoder import PointEncoder
 from ssl_net.models.paper.pose_layer import PoseLayer, move
 from ssl_net.models.paper.silhouette_decoder import SilhouetteDecoder
-from ssl_net.settings import CLOUD_POINTS, Architecture
+from ssl_net.models.paper.sizes import PaperSizes
+from ssl_net.settings import CLOUD_POINTS
 
 
 class SSLNet(Reconstructor):
@@ -23,9 +25,9 @@ class SSLNet(Reconstructor):
     `precision` is the Keras dtype policy of the convolutions; all else is float32.
     """
 
-    def __init__(
-        self, sizes: Architecture, seed: int | None = 0, precision: str = "float32"
-    ) -> None:
+    sizes: PaperSizes
+
+    def __init__(self, sizes: PaperSizes, seed: int | None = 0, precision: str = "float32") -> None:
         super().__init__(sizes, seed, precision)
         cloud = tf.zeros([1, CLOUD_POINTS, 3])
         features = tf.zeros([1, sizes.features])
@@ -45,7 +47,7 @@ class SSLNet(Reconstructor):
 
         def image_encoder(name: str) -> ImageEncoder:
             if sizes.image_encoder:
-                return ImageEncoder(find_encoder(sizes.image_encoder)(), sizes.features, name)
+                return ImageEncoder(build_encoder(sizes), sizes.features, name)
             return ImageEncoder(Convolutions(sizes.image_widths, precision), sizes.features, name)
 
         def silhouette_encoder(name: str) -> ImageEncoder:
@@ -63,6 +65,13 @@ class SSLNet(Reconstructor):
         self.posed_encoder = add("posed_encoder", point_encoder, cloud)
         self.pose_layer = add("pose_layer", PoseLayer, self.image_encoder.trunk(picture))
         self.built = True
+
+    def settings_of(self, network: str) -> list:
+        return [self.sizes.encoded_points] if network in ("point_encoder", "posed_encoder") else []
+
+    def code_of(self, network: str) -> list:
+        is_own = network == "image_encoder" and self.sizes.image_encoder
+        return [imported(self.sizes.image_encoder, "image encoder")] if is_own else []
 
     def call(self, pictures: tf.Tensor, training: bool = False) -> Prediction:
         trunk = self.image_encoder.trunk(pictures[..., :3], training)

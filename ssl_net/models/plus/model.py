@@ -6,9 +6,9 @@ from ssl_net.models.base import Prediction, Reconstructor
 from ssl_net.models.plus.coarse import CoarseDecoder
 from ssl_net.models.plus.crop import crop_to_object
 from ssl_net.models.plus.encoder import Encoder, Encoding
+from ssl_net.models.plus.presets import PlusSizes
 from ssl_net.models.plus.refiner import Refiner
 from ssl_net.models.plus.viewpoint import Viewpoint, ViewpointLayer
-from ssl_net.settings import Architecture
 
 
 def box_corners(clouds: tf.Tensor) -> tf.Tensor:
@@ -23,9 +23,9 @@ class PlusNet(Reconstructor):
     `precision` is the Keras dtype policy of the hidden layers; coordinates and angles are float32.
     """
 
-    def __init__(
-        self, sizes: Architecture, seed: int | None = 0, precision: str = "float32"
-    ) -> None:
+    sizes: PlusSizes
+
+    def __init__(self, sizes: PlusSizes, seed: int | None = 0, precision: str = "float32") -> None:
         super().__init__(sizes, seed, precision)
         self.seed_for("image_encoder")
         self.image_encoder = Encoder(sizes.features, sizes.pretrained, precision, "image_encoder")
@@ -40,6 +40,11 @@ class PlusNet(Reconstructor):
     def load_pretrained(self) -> None:
         if self.sizes.pretrained:
             self.image_encoder.resnet.load_pretrained()
+
+    def settings_of(self, network: str) -> list:
+        # Only those that differ from the first release's, whose runs' keys must stay as they are.
+        first = vars(PlusSizes(model="", features=512))
+        return [{name: value for name, value in vars(self.sizes).items() if value != first[name]}]
 
     def call(self, pictures: tf.Tensor, training: bool = False) -> Prediction:
         encoding = self.image_encoder(crop_to_object(pictures).pictures)

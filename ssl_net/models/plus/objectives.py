@@ -1,11 +1,13 @@
 """What the `plus` model's phases compute from a batch."""
 
+from functools import partial
+
 import tensorflow as tf
 
 from ssl_net import ops
 from ssl_net.data.batches import Batch
-from ssl_net.models.outcome import Outcome
-from ssl_net.models.paper import losses
+from ssl_net.models.base import Objective, Outcome
+from ssl_net.models.paper.losses import chamfer_loss
 from ssl_net.models.plus.crop import crop_to_object
 from ssl_net.models.plus.model import PlusNet, box_corners
 from ssl_net.models.plus.viewpoint import true_viewpoint
@@ -36,7 +38,7 @@ def pose_and_clouds(
     clouds = batch.clouds
 
     def chamfer(cloud: tf.Tensor) -> tf.Tensor:
-        return losses.chamfer_loss(clouds[:, : cloud.shape[1]], cloud, phase.squared_chamfer)
+        return chamfer_loss(clouds[:, : cloud.shape[1]], cloud, phase.squared_chamfer)
 
     terms = {
         "azimuth": belief.surprise(truth.azimuth),
@@ -55,3 +57,11 @@ def pose_and_clouds(
     # Validation scores whole clouds, so the coarse one is repeated.
     points = tf.tile(points, [1, batch.clouds.shape[1] // points.shape[1], 1])
     return Outcome(loss, terms, points, pose=(viewpoint.rotations(), viewpoint.translations()))
+
+
+_POSED = partial(Objective, needs_cameras=True, ignores=("bare_pictures",))
+
+OBJECTIVES = {
+    "pose_and_coarse_cloud": _POSED(partial(pose_and_clouds, refines=False)),
+    "pose_and_clouds": _POSED(pose_and_clouds),
+}
