@@ -127,11 +127,15 @@ def test_a_verdict_needs_the_interval_and_the_seeds(interval, seeds, expected):
 
 def test_the_documented_tables_are_those_of_the_kept_figures():
     pages = "".join(path.read_text() for path in (CLONE / "docs").glob("*.md"))
-    files = sorted((CLONE / "docs" / "results").glob("*.json"))
-    assert files
-    for path in files:
-        for table in tables_of(json.loads(path.read_text())):
-            assert table._replace(title="", notes=()).markdown() in pages, path.name
+    kept = [
+        table._replace(title="", notes=()).markdown().strip()
+        for path in (CLONE / "docs" / "results").glob("*.json")
+        for table in tables_of(json.loads(path.read_text()))
+    ]
+    headings = tuple(table.splitlines()[0] for table in kept)
+    shown = [block for block in pages.split("\n\n") if block.startswith(headings)]
+    assert len(shown) >= 6
+    assert set(shown) <= set(kept)
 
 
 def script(name, *flags):
