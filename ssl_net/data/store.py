@@ -15,6 +15,7 @@ import numpy as np
 from ssl_net.data.cache import Reader, remembering
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing
+from ssl_net.files.paths import short_path
 from ssl_net.files.patient import PatientFile
 from ssl_net.files.pictures import decode_pngs
 from ssl_net.geometry.camera import VIEW_SIZE
@@ -173,7 +174,7 @@ class Store:
         except (OSError, KeyError) as error:
             raise self.damaged() from error
         self.first_views = np.cumsum(self.view_counts) - self.view_counts
-        self.points, self.picture_size, self.has_cameras = CLOUD_POINTS, 128, True
+        self.points, self.picture_size, self.has_cameras = CLOUD_POINTS, 128, self.source != PIX3D
 
     def keep_in_memory(self) -> None:
         """Reads and decodes each picture and cloud only once from now on, if they all fit."""
@@ -234,7 +235,7 @@ class Store:
         if self.on_white:
             origin += ", on white: not comparable with Table 2"
         count = (self.splits != UNUSED).sum()
-        return f"{self.path} ({count} models, {origin}; fingerprint {self.fingerprint})"
+        return f"{short_path(self.path)} ({count} models, {origin}; fingerprint {self.fingerprint})"
 
     def problems(self) -> list[Problem]:
         """What `prepare` reported."""

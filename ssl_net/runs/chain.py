@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from ssl_net.errors import UserError
+from ssl_net.files.paths import short_path
 from ssl_net.models import build_model
 from ssl_net.models.base import Reconstructor
 from ssl_net.runs import checkpoints
@@ -96,7 +97,7 @@ class Chain:
         """Refuses a run that has not trained one of the networks."""
         if lacking := [name for name in networks if not self.has_trained(name)]:
             raise UserError(
-                f"{self.run_dir} (preset {self.run.preset}) has no trained {lacking[0]}"
+                f"{short_path(self.run_dir)} (preset {self.run.preset}) has no trained {lacking[0]}"
             )
 
     @property
@@ -116,7 +117,7 @@ class Chain:
             return self.run.start.weights
         origin = f", fine-tuned from {self.run.start.weights}" if self.run.start else ""
         return (
-            f"{self.run_dir} (preset {self.run.preset}, seed {self.run.seed}, "
+            f"{short_path(self.run_dir)} (preset {self.run.preset}, seed {self.run.seed}, "
             f"after stage {self.stage} of {STAGES[-1]}; digest {self.records[-1].best_weights})"
             f"{origin}"
         )
