@@ -134,10 +134,10 @@ def _checked_renderings(values: flags.FlagValues, out: Path, workers: "Workers")
     trials = try_frames(source.recipes, axes, workers)
     is_right, finding = judge_frames(trials, axes)
     if not is_right:
-        from ssl_net.plots.contact_sheet import tiles_of_trials, write_contact_sheet
+        from ssl_net.plots.contact_sheet import tiles_of_trials
 
-        sheet = inspect.sheet_path(out, out.parent)
-        write_contact_sheet(sheet, tiles_of_trials(trials), f"Not prepared: {source.found}")
-        raise UserError(f"{finding}; see {sheet}")
+        title = f"Not prepared: {source.found}"
+        advice = inspect.write_trial_sheet(out, tiles_of_trials(trials), title)
+        raise UserError(f"{finding}; {advice}")
     print(f"Frame: {finding}")
     return source

@@ -15,6 +15,9 @@ from pathlib import Path
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing_all, write_json
 
+# Copying a folder gives its files new times, in any order.
+_SECONDS_OF_SLACK = 2
+
 
 def require_replaceable(
     paths: Iterable[Path],
@@ -61,6 +64,11 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
+def is_no_newer(path: Path, last: Path) -> bool:
+    """Returns whether a file without a receipt is unchanged since the last of its set was saved."""
+    return path.stat().st_mtime <= last.stat().st_mtime + _SECONDS_OF_SLACK
+
+
 @dataclasses.dataclass(frozen=True)
 class OutputSet:
     """Files or folders that one command writes together, under the rule and with a receipt.
@@ -87,8 +95,8 @@ class OutputSet:
         """Returns whether `path` is an unchanged output about this subject."""
         try:
             receipt = json.loads(self.receipt.read_bytes())
-            subject, digest = receipt["subject"], receipt["digests"].get(path.name)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            subject, digest = receipt["subject"], receipt["digests"][path.name]
+        except (OSError, ValueError, KeyError, TypeError):
             return path.exists() and self.recognises(path)
         return subject == self.subject and digest == digest_of(path)
 

@@ -1,4 +1,4 @@
-"""The contact sheet of a data set: views, each beside itself with the model's points over it."""
+"""Draws a data set's contact sheet, which shows each view alone and under its model's points."""
 
 import itertools
 import math
@@ -22,6 +22,7 @@ _MOST_TILES, _MOST_REPORTED, _TILES_PER_ROW = 30, 10, 5
 _SHOWN_POINTS = 700
 # In a view's pixels, each of which is drawn at `_ZOOM` times its size.
 _GAP, _LABEL, _TITLE, _ZOOM = 8, 16, 38, 1.25
+_WIDTH = _TILES_PER_ROW * (2 * VIEW_SIZE + _GAP) + _GAP
 _BACKGROUND = 232
 _INSIDE, _OUTSIDE = "#1565e0", "#e8261c"
 
@@ -39,7 +40,7 @@ class Tile(NamedTuple):
 
 
 def tiles_of_store(store: Store) -> list[Tile]:
-    """The first view of some reported models, then of others, the categories in turn."""
+    """Returns the first view of some reported models, then of others from each category in turn."""
     names = {
         (problem.category, problem.id)
         for problem in store.problems()
@@ -71,7 +72,7 @@ def tiles_of_store(store: Store) -> list[Tile]:
 
 
 def tiles_of_trials(trials: Sequence[Trial]) -> list[Tile]:
-    """The first view of each model that a source's frame was judged on."""
+    """Returns the first view of each model that a source's frame was judged on."""
     return [
         Tile(
             "/".join(name),
@@ -85,18 +86,26 @@ def tiles_of_trials(trials: Sequence[Trial]) -> list[Tile]:
     ]
 
 
+def is_contact_sheet(path: Path) -> bool:
+    """Returns whether a file is a PNG that Matplotlib wrote, with a contact sheet's width."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header = file.read(128)
+    return int.from_bytes(header[16:20]) == int(_WIDTH * _ZOOM) and b"Matplotlib" in header
+
+
 def write_contact_sheet(path: Path, tiles: Sequence[Tile], title: str) -> None:
-    """As a PNG file. All is drawn in one pair of axes, since sixty would take seconds."""
+    """Writes the sheet as a PNG file. It uses one pair of axes, since sixty would take seconds."""
     across, down = 2 * VIEW_SIZE + _GAP, VIEW_SIZE + _LABEL + _GAP
-    width = _TILES_PER_ROW * across + _GAP
     height = math.ceil(len(tiles) / _TILES_PER_ROW) * down + _TITLE
-    figure = Figure(figsize=(width * _ZOOM / 100, height * _ZOOM / 100), dpi=100)
+    figure = Figure(figsize=(_WIDTH * _ZOOM / 100, height * _ZOOM / 100), dpi=100)
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
     legend = "Blue points lie on the silhouette, red ones beside it. A red name was reported."
     heading = f"{title}\n{legend}" if len(tiles[0].cloud) else title
     axes.text(_GAP, 5, heading, va="top", fontsize=10, parse_math=False)
 
-    canvas = np.full((height, width, 3), 255, np.uint8)
+    canvas = np.full((height, _WIDTH, 3), 255, np.uint8)
     for number, tile in enumerate(tiles):
         row, column = divmod(number, _TILES_PER_ROW)
         left, top = _GAP + column * across, _TITLE + _LABEL + row * down
@@ -113,8 +122,8 @@ def write_contact_sheet(path: Path, tiles: Sequence[Tile], title: str) -> None:
         label = tile.label if len(tile.label) <= 50 else f"{tile.label[:49]}…"
         colour = _OUTSIDE if tile.is_reported else "black"
         axes.text(left, top - 4, label, fontsize=8, color=colour, parse_math=False)
-    axes.imshow(canvas, extent=(0, width, height, 0), interpolation="bilinear")
-    axes.set(xlim=(0, width), ylim=(height, 0))
+    axes.imshow(canvas, extent=(0, _WIDTH, height, 0), interpolation="bilinear")
+    axes.set(xlim=(0, _WIDTH), ylim=(height, 0))
 
     # A name in a script that the font lacks is drawn as boxes, with a warning for each letter.
     with replacing(path) as scratch, warnings.catch_warnings(action="ignore"):

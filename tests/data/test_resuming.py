@@ -29,7 +29,7 @@ def assert_resumes(store, capsys, ready):
     with prepared(*FLAGS) as resumed:
         assert resumed.fingerprint == store.fingerprint
     assert f"Resumed: {ready} models" in capsys.readouterr().out
-    assert sorted(os.listdir()) == ["x.h5", "x.sheet.png"]
+    assert sorted(os.listdir()) == [".x.sheet.json", "x.h5", "x.sheet.png"]
 
 
 def test_a_killed_preparation_resumes_to_the_same_data(store, capsys):
