@@ -1,14 +1,28 @@
-"""Intervals for a mean of categories. Views of one model are alike, so models are resampled."""
+"""Computes intervals for a mean of categories by resampling models, whose views are alike."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ssl_net import seeds
 
 _RESAMPLES, _RESAMPLES_AT_ONCE = 10_000, 500
+# The usual rule of thumb. With fewer models, a bootstrap interval tends to be too narrow.
+_FEWEST_MODELS = 30
+
+
+def is_too_small(model_counts: Sequence[int]) -> bool:
+    """Returns whether categories with these numbers of models give an unreliable interval.
+
+    Categories weigh equally, so one small category can decide the mean. What counts is Kish's
+    effective sample size, which is the number of models when all categories are equally large.
+    """
+    effective = len(model_counts) ** 2 / sum(1 / count for count in model_counts)
+    return round(effective) < _FEWEST_MODELS
 
 
 def interval(values: np.ndarray, models: np.ndarray, categories: np.ndarray) -> np.ndarray:
-    """The 95% interval (2,) of `protocol.category_mean`. Of differences, it is a paired one.
+    """Returns the 95% interval (2,) of `protocol.category_mean`. For differences, it is paired.
 
     Args:
         values: (N,), one for each view.

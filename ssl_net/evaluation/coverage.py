@@ -1,4 +1,4 @@
-"""How much of a benchmark an evaluation has scored."""
+"""Counts how much of a benchmark an evaluation has scored."""
 
 import collections
 from typing import Any
@@ -10,7 +10,7 @@ from ssl_net.data.store import Store
 
 
 def coverage_of(store: Store, split: str, views: np.ndarray) -> dict[str, Any]:
-    """The models that were scored in every view, of how many, in all and by category.
+    """Returns how many models were scored in every view, out of how many, also by category.
 
     ShapeNet's test split is counted against Choy's whole list, and any other against itself.
     `strangers` are scored models that are not on that list.

@@ -1,4 +1,4 @@
-"""Chooses the cases that figures show, by their scores and so without flattery."""
+"""Chooses the cases that pictures of results show, by their rank in CD and not by eye."""
 
 from collections.abc import Sequence
 
@@ -16,21 +16,21 @@ MOST_CATEGORIES = 15
 
 
 def ranked_by_category(cd: np.ndarray, categories: np.ndarray) -> dict[str, np.ndarray]:
-    """The rows of each of the first categories, from the best to the worst."""
+    """Returns the row numbers of each of the first 15 categories, from the best CD to the worst."""
     ranked = np.argsort(cd, kind="stable")
     names = np.unique(categories)[:MOST_CATEGORIES]
     return {str(name): ranked[categories[ranked] == name] for name in names}
 
 
 def best_median_worst(ranked: np.ndarray) -> np.ndarray:
-    """Three of the ranked rows."""
+    """Returns the first, the middle and the last of the ranked rows."""
     return ranked[[0, len(ranked) // 2, -1]]
 
 
 def examples_of(
     method: Method, views: np.ndarray, scores: Scores, rows: Sequence[int] | np.ndarray
 ) -> list[Example]:
-    """Those rows of the scores, whose views (N,) are given."""
+    """Returns what is drawn for some rows of the scores. `views` (N,) has every row's view."""
     store, chosen = method.store, views[rows]
     parts = zip(
         rows,
@@ -46,10 +46,10 @@ def examples_of(
             float(scores.columns["cd"][row]),
             picture,
             for_drawing(cloud),
-            for_drawing(truth),
+            for_drawing(target),
             rotation,
         )
-        for row, picture, cloud, truth, rotation in parts
+        for row, picture, cloud, target, rotation in parts
     ]
 
 
@@ -59,6 +59,6 @@ def input_pictures(store: Store, views: np.ndarray) -> np.ndarray:
 
 
 def for_drawing(cloud: np.ndarray) -> np.ndarray:
-    """At most 2048 points of a cloud (n, 3), with a diagonal of 1."""
+    """Returns at most 2048 points of a cloud (n, 3), scaled to a diagonal of 1."""
     count = min(len(cloud), CLOUD_POINTS)
     return to_unit_diagonal(cloud)[np.linspace(0, len(cloud) - 1, count).astype(int)]

@@ -1,4 +1,4 @@
-"""Stops clouds that are plainly in another frame than the truth, which ICP would not undo."""
+"""Refuses clouds that are plainly in another frame than the targets, which ICP cannot undo."""
 
 import numpy as np
 
@@ -18,21 +18,24 @@ def require_same_frame(method: SavedClouds, split: str) -> None:
     """Tries all 24 axes on a sample of the views, in the object's frame and in the camera's."""
     store = method.store
     views = seeds.stream("frames").permutation(method.views_in(split))[:_CASES]
-    truths = to_unit_side(store.truths(store.models_of(views)))
+    targets = to_unit_side(store.truths(store.models_of(views)))
     rng = seeds.stream("frame points")
     clouds = [
-        rng.choice(to_unit_side(answer.clouds[0]), SCORED_POINTS, replace=False)
+        rng.choice(to_unit_side(cloud), SCORED_POINTS, replace=len(cloud) < SCORED_POINTS)
         for answer in method.answers(views, 1)
+        for cloud in answer.clouds
     ]
     as_in_files = np.stack(clouds) @ method.axes.rotation
     turned = [axes.to_project(as_in_files) for axes in ALL_AXES]
-    rotations, _ = store.poses(views)
 
     def distances(clouds: np.ndarray) -> np.ndarray:
-        return 100 * ops.chamfer_distance(to_unit_side(clouds), truths).numpy()
+        return 100 * ops.chamfer_distance(to_unit_side(clouds), targets).numpy()
 
     fixed = np.array([distances(clouds) for clouds in turned])
-    with_camera = np.array([distances(clouds @ rotations) for clouds in turned])
+    with_camera = fixed
+    if store.has_cameras:
+        rotations, _ = store.poses(views)
+        with_camera = np.array([distances(clouds @ rotations) for clouds in turned])
     given = fixed[ALL_AXES.index(method.axes)]
     best, best_with_camera = (found[found.mean(axis=1).argmin()] for found in (fixed, with_camera))
 

@@ -1,4 +1,4 @@
-"""The scores of an unfinished evaluation, so that the same command can go on with it."""
+"""Saves the scores of an unfinished evaluation, so that the same command can resume it."""
 
 import contextlib
 import time
@@ -16,7 +16,7 @@ _PREFIX = ".unfinished-"
 
 
 class Journal:
-    """Columns of figures for the first cases. `key` hashes all that they depend on."""
+    """Holds the metrics of the cases scored so far. `key` hashes all that they depend on."""
 
     def __init__(self, folder: Path, key: str) -> None:
         self._path = folder / f"{_PREFIX}{key}.npz"
@@ -28,27 +28,27 @@ class Journal:
 
     @property
     def done(self) -> int:
-        """How many cases it holds."""
+        """Returns how many cases it holds."""
         return sum(len(batch["cd"]) for batch in self._batches)
 
     def columns(self) -> dict[str, np.ndarray]:
-        """Each (N,)."""
+        """Returns each metric's column (N,)."""
         return protocol.join(self._batches)
 
     def add(self, batch: dict[str, np.ndarray]) -> None:
-        """Takes the next cases' figures (B,), and now and then saves."""
+        """Appends the next cases' metrics (B,), and saves if the last save is 30 seconds old."""
         self._batches.append(batch)
         if time.perf_counter() - self._saved_at > SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save(self) -> None:
-        """Replaces the file."""
+        """Writes all the metrics so far to the journal's file."""
         if self._batches:
             with replacing(self._path) as scratch, scratch.open("wb") as file:
                 np.savez(file, allow_pickle=False, **self.columns())
         self._saved_at = time.perf_counter()
 
     def remove(self) -> None:
-        """Once the results are written. Other evaluations' journals in the folder go too."""
+        """Deletes the file, and those that abandoned evaluations left in the same folder."""
         for path in self._path.parent.glob(f"{_PREFIX}*.npz"):
             path.unlink()

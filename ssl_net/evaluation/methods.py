@@ -1,4 +1,4 @@
-"""What can be evaluated: anything that answers a data set's views with clouds."""
+"""The things that can be evaluated, each of which gives a cloud for a view of a data set."""
 
 import abc
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch, plain_batches
-from ssl_net.data.store import PIX3D, Store
+from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.models.base import Prediction, Reconstructor
 from ssl_net.runs.chain import Chain
@@ -16,7 +16,7 @@ from ssl_net.settings import STAGES
 
 
 class Answer(NamedTuple):
-    """For views (B,): a cloud (n, 3) each, in the project's frame, and perhaps R and t."""
+    """A cloud (n, 3) in the project's frame for each of the views (B,), and perhaps R and t."""
 
     views: np.ndarray
     clouds: Sequence[np.ndarray] | np.ndarray
@@ -27,32 +27,32 @@ class Method(abc.ABC):
     """A way to get clouds for the views of one data set."""
 
     store: Store
-    description: str  # Heads its results.
-    identity: object  # All that its answers depend on, apart from the data.
+    description: str  # Names it above its results.
+    identity: object  # All that its clouds depend on, apart from the data.
     why_no_pose: str | None = "the method gives none"
 
     def views_in(self, split: str) -> np.ndarray:
-        """The views that it has an answer for, in order."""
+        """Returns the views of the split that it has a cloud for, in order."""
         return self.store.views_of(self.store.models_in(split))
 
     @abc.abstractmethod
     def answers(self, views: np.ndarray, batch_size: int) -> Iterator[Answer]:
-        """In the order of the views."""
+        """Yields the clouds a batch at a time, in the order of the views."""
 
     def clouds_for(self, views: np.ndarray) -> list[np.ndarray]:
-        """Of a few views."""
+        """Returns the clouds of a few views, computed as one batch."""
         return [cloud for answer in self.answers(views, len(views)) for cloud in answer.clouds]
 
 
 class TrainedModel(Method):
-    """A run's weights."""
+    """Predicts clouds, and poses if they were learned, with a run's weights."""
 
     def __init__(self, chain: Chain, store: Store) -> None:
         self.store, self._model = store, chain.model
         self.description = chain.describe()
         self.identity = [chain.run.start, [record.best_weights for record in chain.records]]
-        if store.source == PIX3D:
-            self.why_no_pose = "a crop has no camera"
+        if not store.has_cameras:
+            self.why_no_pose = "the data set has no cameras"
         elif chain.has_trained("pose_layer"):
             self.why_no_pose = None
         elif "pose" in chain.run.phases:
@@ -65,7 +65,7 @@ class TrainedModel(Method):
 
 
 class TrueSurface(Method):
-    """A perfect answer: another sample of each model's own surface."""
+    """Gives a perfect prediction, which is another sample of each model's own surface."""
 
     description = identity = "none; the true surface, sampled again"
 
@@ -92,5 +92,5 @@ def predictions(
 
 
 def in_batches(items: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """Consecutive parts of at most `size`."""
+    """Yields consecutive parts of at most `size` items."""
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ssl_net.data.store import SHAPENET, SHAPENET_MESHES
+from ssl_net.evaluation.protocol import PAPER, Protocol
 from ssl_net.files.tables import Table
 
 LEAST_COVERAGE = 0.99
@@ -45,9 +46,13 @@ _CAVEATS = {
 }
 
 
-def why_not_comparable(metrics: dict[str, Any]) -> str | None:
-    """What keeps the content of a `metrics.json` from standing beside the published figures."""
+def why_not_comparable(metrics: dict[str, Any], protocol: Protocol = PAPER) -> str | None:
+    """Returns what keeps a `metrics.json` from standing beside the published tables, or None."""
     coverage = metrics["coverage"]
+    if not protocol.follows_paper:
+        return "the protocol is not the paper's"
+    if "emd" not in protocol.metrics:
+        return "EMD was not scored"
     if metrics["source"] == SHAPENET_MESHES:
         return "the views are not 3D-R2N2's renderings"
     if metrics["source"] != SHAPENET:
@@ -67,7 +72,7 @@ def why_not_comparable(metrics: dict[str, Any]) -> str | None:
 
 
 def paper_tables(metrics: dict[str, Any]) -> list[Table]:
-    """Table 2 for CD and for EMD, and Table 3, each with the scored figures added."""
+    """Returns Table 2 for CD and for EMD, and Table 3, each with our scores added."""
     ours = {**metrics["categories"], "mean": metrics["mean"]}
     tables = []
     for key, caveat in _CAVEATS.items():
@@ -76,16 +81,16 @@ def paper_tables(metrics: dict[str, Any]) -> list[Table]:
             for name, published in TABLE_2.items()
         ]
         header = ["category", *TABLE_2_METHODS, _OURS]
-        title = f"{key.upper()} times 100, beside the paper's Table 2"
+        title = f"{key.upper()} times 100, beside the paper's Table 2\nProtocol: {PAPER.describe()}"
         tables.append(Table(title, [header, *rows], [_SOURCE, caveat], has_total=True))
 
     means = {**TABLE_3, _OURS: (metrics["mean"]["emd"], metrics["mean"]["cd"])}
-    rows = [[name, *map(_cell, figures)] for name, figures in means.items()]
+    rows = [[name, *map(_cell, values)] for name, values in means.items()]
     mixed = "They mix protocols: Pixel2Mesh's CD has the digits of one under another metric."
     notes = [_SOURCE, mixed, *_CAVEATS.values()]
-    title = "Means times 100, beside the paper's Table 3"
+    title = f"Means times 100, beside the paper's Table 3\nOur protocol: {PAPER.describe()}"
     return [*tables, Table(title, [["method", "EMD", "CD"], *rows], notes, has_total=True)]
 
 
-def _cell(figure: float | None) -> str:
-    return "-" if figure is None else f"{figure:.2f}"
+def _cell(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"

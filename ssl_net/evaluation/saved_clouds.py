@@ -14,6 +14,7 @@ from ssl_net.evaluation.comparison import points_of
 from ssl_net.evaluation.methods import Answer, Method, in_batches
 from ssl_net.files.clouds import SUFFIXES, read_cloud_or_mesh
 from ssl_net.files.folders import as_name, describe_contents, walk
+from ssl_net.files.paths import short_path
 from ssl_net.geometry.frames import Axes
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
@@ -21,8 +22,10 @@ from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 class SavedClouds(Method):
     """The files for one split. Views that have none are left out, and coverage shows it."""
 
-    def __init__(self, folder: Path, store: Store, split: str, axes: Axes) -> None:
-        self.store, self.axes = store, axes
+    def __init__(
+        self, folder: Path, store: Store, split: str, axes: Axes, points: int = SCORED_POINTS
+    ) -> None:
+        self.store, self.axes, self._points = store, axes, points
         self._paths = _find(folder, store, split)
         if not self._paths:
             example = "/".join(store.names_of(super().views_in(split)[:1])[0][:2])
@@ -30,7 +33,7 @@ class SavedClouds(Method):
                 f"{folder} has no <category>/<id>/<view>.npy for the {split} split, "
                 f"such as {example}/00.npy; it has {describe_contents(folder)}"
             )
-        self.description = f"none; the clouds in {as_name(str(folder))}, taken as {axes.flags}"
+        self.description = f"none; the clouds in {short_path(folder)}, taken as {axes.flags}"
         stamps = hashlib.sha256()
         for view, path in sorted(self._paths.items()):
             status = path.stat()
@@ -45,11 +48,11 @@ class SavedClouds(Method):
             yield Answer(part, [self._read(self._paths[view]) for view in part])
 
     def _read(self, path: Path) -> np.ndarray:
-        points = points_of(read_cloud_or_mesh(path), CLOUD_POINTS, 0, "a")
-        if len(points) < SCORED_POINTS:
+        points = points_of(read_cloud_or_mesh(path), max(CLOUD_POINTS, self._points), 0, "a")
+        if len(points) < self._points:
             raise UserError(
-                f"{path} has {len(points)} points, and the protocol scores {SCORED_POINTS}; "
-                "fewer would not be comparable"
+                f"{path} has {len(points)} points, and the protocol scores {self._points}; "
+                f"give --points={len(points)} or fewer"
             )
         return self.axes.to_project(points)
 

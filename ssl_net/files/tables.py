@@ -1,4 +1,4 @@
-"""Tables as text, Markdown and LaTeX, and as CSV files that are safe to open in a spreadsheet."""
+"""Writes tables as text, Markdown and LaTeX, and as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ssl_net.files.atomic import replacing, write_text
+from ssl_net.files.atomic import replacing, replacing_all, write_text
 
 _TEXT_WIDTH = 100
 # An underscore inside a word means nothing in Markdown.
@@ -28,7 +28,7 @@ _LATEX_SIGNS = str.maketrans(
 
 
 class Table(NamedTuple):
-    """Plain text throughout. The first row is the header."""
+    """A title, rows of cells and notes, all in plain text. The first row is the header."""
 
     title: str
     rows: Sequence[Sequence[str]]
@@ -36,14 +36,14 @@ class Table(NamedTuple):
     has_total: bool = False  # Whether the last row sums up the others.
 
     def text(self) -> str:
-        """For the terminal."""
+        """Returns the table with aligned columns, for the terminal."""
         notes = "\n".join(textwrap.fill(note, _TEXT_WIDTH) for note in self.notes)
         return "\n\n".join(
             filter(None, [self.title, format_rows(self.rows, self.has_total), notes])
         )
 
     def markdown(self) -> str:
-        """In GitHub's dialect."""
+        """Returns the table in GitHub's Markdown."""
         header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in self.rows)
         rule = "|---|" + "--:|" * (len(self.rows[0]) - 1)
         title = "\\\n".join(map(_markdown, self.title.splitlines()))
@@ -51,7 +51,7 @@ class Table(NamedTuple):
         return "\n\n".join(filter(None, parts))
 
     def latex(self) -> str:
-        """A float that needs the packages booktabs and adjustbox."""
+        """Returns a LaTeX float, which needs the packages booktabs and adjustbox."""
         header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in self.rows)
         if self.has_total:
             rows.insert(-1, r"\midrule")
@@ -70,14 +70,22 @@ class Table(NamedTuple):
         )
 
 
-def write_tables(folder: Path, name: str, tables: Sequence[Table]) -> str:
-    """Replaces `name`.txt, .md and .tex, and returns the text."""
+def documents(tables: Sequence[Table]) -> dict[str, str]:
+    """Returns the content of a file of the tables for each of the suffixes txt, md and tex."""
     text = "\n\n\n".join(table.text() for table in tables)
     latex = [r"% \usepackage{adjustbox,booktabs}", *(table.latex() for table in tables)]
     markdown = [table.markdown() for table in tables]
-    for suffix, parts in (("txt", [text]), ("md", markdown), ("tex", latex)):
-        write_text(folder / f"{name}.{suffix}", "\n\n".join(parts) + "\n")
-    return text
+    parts = {"txt": [text], "md": markdown, "tex": latex}
+    return {suffix: "\n\n".join(parts[suffix]) + "\n" for suffix in parts}
+
+
+def write_tables(folder: Path, name: str, tables: Sequence[Table]) -> str:
+    """Replaces `name`.txt, .md and .tex, all or none, and returns the text."""
+    texts = {folder / f"{name}.{suffix}": text for suffix, text in documents(tables).items()}
+    with replacing_all(list(texts)) as scratch:
+        for path, text in texts.items():
+            write_text(scratch[path], text)
+    return texts[folder / f"{name}.txt"].rstrip("\n")
 
 
 def _markdown(text: str) -> str:
@@ -89,7 +97,7 @@ def _latex(text: str) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Replaces `path`. Pass any text that users chose through `as_text` first."""
+    """Replaces `path` with a CSV file. Pass any text that users chose through `as_text` first."""
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(header)
@@ -102,7 +110,7 @@ def as_text(cell: str) -> str:
 
 
 def format_rows(rows: Sequence[Sequence[str]], has_total: bool = True) -> str:
-    """Aligned columns, with a rule under the header and another over any total."""
+    """Returns aligned columns, with a rule under the header and another over any total."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])

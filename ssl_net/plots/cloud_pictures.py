@@ -23,7 +23,7 @@ _SKY_LIGHTS = 32
 
 
 def cloud_picture(cloud: np.ndarray, rotation: np.ndarray, colour: str | np.ndarray) -> np.ndarray:
-    """RGBA (400, 400, 4) from 0 to 1 of a cloud (n, 3), seen from the camera R (3, 3).
+    """Returns a cloud (n, 3), seen from the camera R (3, 3), as RGBA (400, 400, 4) from 0 to 1.
 
     The cloud has its centre at the origin and a diagonal of about 1. `colour` is a name, or RGB
     (n, 3) from 0 to 1.
@@ -56,7 +56,7 @@ def cloud_picture(cloud: np.ndarray, rotation: np.ndarray, colour: str | np.ndar
 
 
 def brightness(cloud: np.ndarray) -> np.ndarray:
-    """(n,) up to 1: by how much of the sky each point of a cloud (n, 3) can see."""
+    """Returns the brightness (n,), up to 1, of points (n, 3), by how much sky each can see."""
     seen = _sky() @ np.clip(cloud, -1, 1).T
     across, down = ((seen[:, :2] - seen.min()) / _SHADOW_CELL).astype(int).swapaxes(0, 1)
     tops = np.full((_SKY_LIGHTS, across.max() + 1, down.max() + 1), np.inf)
@@ -69,7 +69,7 @@ def brightness(cloud: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _sky() -> np.ndarray:
-    """Cameras (K, 3, 3) spread evenly from just below the horizon to overhead."""
+    """Returns cameras (K, 3, 3) spread evenly from just below the horizon to overhead."""
     golden_angle = np.pi * (3 - np.sqrt(5))
     heights = np.linspace(-0.15, 0.97, _SKY_LIGHTS)
     return camera.rotations_at(golden_angle * np.arange(_SKY_LIGHTS), np.arcsin(heights))

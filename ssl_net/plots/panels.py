@@ -25,7 +25,7 @@ class Panel(NamedTuple):
 def draw_panels(
     rows: Sequence[Sequence[Panel]], headings: Sequence[str], title: str, dpi: int = 150
 ) -> Figure:
-    """One column a heading. A row may be shorter."""
+    """Returns a figure with a column of panels under each heading. A row may have fewer panels."""
     width = len(headings) * _PANEL + 2 * _MARGIN
     title_lines = _wrapped(title, width)
     heading_lines = [_wrapped(heading.replace(" (", "\n("), _PANEL) for heading in headings]
@@ -56,7 +56,7 @@ def draw_panels(
 
 
 def on_black(picture: np.ndarray) -> np.ndarray:
-    """uint8 RGB (..., 3) of uint8 RGBA (..., 4), as the networks see it."""
+    """Returns uint8 RGBA (..., 4) on black, as the networks see it, as uint8 RGB (..., 3)."""
     return (picture[..., :3] * (picture[..., 3:] / 255)).round().astype(np.uint8)
 
 

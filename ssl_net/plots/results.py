@@ -1,4 +1,4 @@
-"""The picture of an evaluation: inputs, predictions and truths side by side."""
+"""Draws the picture of an evaluation, with inputs, predictions and targets side by side."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from ssl_net.plots.cloud_pictures import PREDICTED_COLOUR, TRUE_COLOUR, cloud_picture
 from ssl_net.plots.panels import Panel, draw_panels, on_black
 
-_HEADINGS = ("picture", "predicted", "true") * 3
+_HEADINGS = ("picture", "predicted", "ground truth") * 3
 
 
 class Example(NamedTuple):
-    """A scored view: its RGBA picture (128, 128, 4), two clouds (n, 3), and its camera R (3, 3)."""
+    """A scored view, with its RGBA picture (S, S, 4), two clouds (n, 3) and camera R (3, 3)."""
 
     category: str
     id: str
@@ -21,19 +21,19 @@ class Example(NamedTuple):
     cd: float
     picture: np.ndarray
     prediction: np.ndarray
-    truth: np.ndarray
+    target: np.ndarray
     rotation: np.ndarray
 
 
 def draw_results(examples: Sequence[Example], title: str) -> Figure:
-    """Three panels an example, with the clouds seen as the picture sees them."""
+    """Returns a figure with three panels for each example, its clouds seen from its camera."""
     panels = []
     for example in examples:
         predicted = cloud_picture(example.prediction, example.rotation, PREDICTED_COLOUR)
         panels += [
             Panel(on_black(example.picture), example.category),
             Panel(predicted, f"CD {example.cd:.1f}"),
-            Panel(cloud_picture(example.truth, example.rotation, TRUE_COLOUR)),
+            Panel(cloud_picture(example.target, example.rotation, TRUE_COLOUR)),
         ]
     width = len(_HEADINGS)
     rows = [panels[start : start + width] for start in range(0, len(panels), width)]

@@ -1,4 +1,4 @@
-"""Self-contained HTML pages with clouds that can be turned."""
+"""Builds self-contained HTML pages with clouds that can be turned."""
 
 import base64
 import html
@@ -27,7 +27,7 @@ _EYE_DISTANCE = 1.35
 
 
 def page(title: str, parts: Sequence[str]) -> str:
-    """A whole document around parts that are HTML already."""
+    """Returns a whole document around parts that are HTML already."""
     title = html.escape(title)
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
@@ -38,7 +38,7 @@ def page(title: str, parts: Sequence[str]) -> str:
 
 
 def embedded(traces: Sequence[dict], layout: dict[str, Any]) -> str:
-    """A Plotly figure, with Plotly's own script."""
+    """Returns a Plotly figure as HTML that includes Plotly's script."""
     return plotly.io.to_html(
         {"data": traces, "layout": {"showlegend": False, **layout}},
         config={"displayModeBar": False, "scrollZoom": False},
@@ -49,7 +49,7 @@ def embedded(traces: Sequence[dict], layout: dict[str, Any]) -> str:
 
 
 def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray, size: float = 2.6) -> dict[str, Any]:
-    """Of a cloud (n, 3). `colour` is a name, or RGB (n, 3) from 0 to 1."""
+    """Returns the Plotly trace of a cloud (n, 3). `colour` is a name, or RGB (n, 3) from 0 to 1."""
     light = brightness(cloud)
     marker: dict[str, Any]
     if isinstance(colour, str):
@@ -63,7 +63,7 @@ def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray, size: float = 2.6) 
 
 
 def scene(rotation: np.ndarray) -> dict[str, Any]:
-    """The layout of a scene that starts as seen from the camera R (3, 3)."""
+    """Returns the layout of a scene that starts as seen from the camera R (3, 3)."""
     axis = {"visible": False, "range": [-0.55, 0.55]}
     eye = dict(zip("xyz", (-_EYE_DISTANCE * _upright(rotation[2])).tolist(), strict=True))
     axes = {f"{name}axis": axis for name in "xyz"}
@@ -71,11 +71,11 @@ def scene(rotation: np.ndarray) -> dict[str, Any]:
 
 
 def data_url(picture: np.ndarray) -> str:
-    """Of a uint8 picture (H, W, 3) or (H, W, 4)."""
+    """Returns a uint8 picture (H, W, 3) or (H, W, 4) as a PNG data URL."""
     png = encode_png(np.ascontiguousarray(picture))
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
 def _upright(points: np.ndarray) -> np.ndarray:
-    """Plotly's turntable has z up."""
+    """Turns points (..., 3) so that z is up, as Plotly's turntable needs."""
     return points[..., [2, 0, 1]]

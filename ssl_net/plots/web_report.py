@@ -1,4 +1,4 @@
-"""An evaluation as one HTML page."""
+"""Builds the HTML page of an evaluation."""
 
 import html
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from ssl_net.plots.results import Example
 
 RANKS = ("best", "median", "worst")
 # The bottom and the top of each row, as shares of the figure's height.
-_PICTURES, _PREDICTIONS, _TRUTHS = (0.8, 0.94), (0.4, 0.79), (0.0, 0.39)
+_PICTURES, _PREDICTIONS, _TARGETS = (0.8, 0.94), (0.4, 0.79), (0.0, 0.39)
 
 
 def report_page(tables: Sequence[Table], groups: Sequence[tuple[str, Sequence[Example]]]) -> str:
-    """The tables, and a menu of named groups, each of a best, a median and a worst case."""
+    """Returns a page with the tables, and a menu of groups of a best, median and worst case."""
     advice = (
         "<h2>Best, median and worst cases by CD</h2><p>Each picture stands over its predicted "
-        "(orange) and its true (grey) cloud, before ICP. Drag a cloud to turn it.</p>"
+        "(orange) and its true (grey) cloud, before any ICP. Drag a cloud to turn it.</p>"
     )
     return viewer.page("SSL-Net evaluation", [*map(_table, tables), advice, _cases(groups)])
 
@@ -42,7 +42,7 @@ def _cases(groups: Sequence[tuple[str, Sequence[Example]]]) -> str:
     traces, owners = [], []
     for number, (_, examples) in enumerate(groups):
         for column, example in enumerate(examples):
-            clouds = ((example.prediction, PREDICTED_COLOUR), (example.truth, TRUE_COLOUR))
+            clouds = ((example.prediction, PREDICTED_COLOUR), (example.target, TRUE_COLOUR))
             for row, (cloud, colour) in enumerate(clouds):
                 place = {"scene": _scene_name(column, row), "visible": number == 0}
                 traces.append(viewer.cloud_trace(cloud, colour) | place)
@@ -74,7 +74,7 @@ def _layout(examples: Sequence[Example]) -> dict[str, Any]:
         layout["images"].append(
             place | size | {"source": viewer.data_url(on_black(example.picture))}
         )
-        for row, heights in enumerate((_PREDICTIONS, _TRUTHS)):
+        for row, heights in enumerate((_PREDICTIONS, _TARGETS)):
             domain = {"domain": {"x": [left, right], "y": heights}}
             layout[_scene_name(column, row)] = viewer.scene(example.rotation) | domain
     return layout
@@ -86,5 +86,5 @@ def _scene_name(column: int, row: int) -> str:
 
 
 def _as_text(text: str) -> str:
-    """Plotly reads tags and entities in its labels."""
+    """Escapes a label, since Plotly reads tags and entities in it."""
     return html.escape(text, quote=False)

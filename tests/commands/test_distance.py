@@ -126,3 +126,21 @@ def test_meshes_are_sampled_and_aligned_on_request(distance):
     apart = distance("moved.obj", "truth.stl")
     assert apart["a"] == {"file": "moved.obj", "kind": "mesh", "points": 2048}
     assert_allclose(apart["emd"], 100 * np.sqrt(3), rtol=0.01)
+
+
+def test_other_papers_metrics_in_the_files_units_and_normalised(distance):
+    np.save("a.npy", [[0.0, 0, 0], [10, 0, 0], [0, 11, 0], [0, 0, 5]])
+    np.save("b.npy", [[0.0, 0, 0], [10, 0, 0], [0, 10, 0]])
+    found = distance("a.npy", "b.npy", "--thresholds=0.5,2")
+    keys = ("hausdorff", "precision@0.5", "recall@0.5", "precision@2", "recall@2", "fscore@2")
+    assert_allclose([found[key] for key in keys], [5, 1 / 2, 2 / 3, 3 / 4, 1, 6 / 7])
+    assert distance("a.npy", "b.npy", "--points=3")["emd"] is not None
+    assert "give --points=3 or fewer" in refusal("distance", "a.npy", "b.npy", "--points=4")
+
+    # Once centred and scaled, the ends of one line are half a diagonal from those of the other.
+    np.save("x.npy", [[0.0, 0, 0], [8, 0, 0]])
+    np.save("y.npy", [[5.0, 0, 0], [5, 3, 0]])
+    found = distance("x.npy", "y.npy", "--align", "--noicp", "--points=2", "--metrics=all")
+    keys = ("cd", "cd_squared", "hausdorff")
+    assert_allclose([found[key] for key in keys], [100 * 2**0.5, 1000, 100 * 0.5**0.5], rtol=1e-5)
+    assert found["protocol"].startswith("not the paper's (2 points")

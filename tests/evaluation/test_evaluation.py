@@ -93,8 +93,8 @@ def test_before_stage_3_there_is_no_pose_error(run):
     shutil.rmtree(run / "phases" / "joint")
     assert "stage 3 of run is not finished" in refusal("evaluate", "--run_dir=run", "--stage=3")
     ssl_net("evaluate", "--run_dir=run", "--split=val")
-    assert metrics_in("run/eval")["pose"] is None
-    assert "after stage 2" in metrics_in("run/eval")["weights"]
+    assert metrics_in("run/eval-val")["pose"] is None
+    assert "after stage 2" in metrics_in("run/eval-val")["weights"]
 
 
 def test_a_damaged_picture_is_refused_and_earlier_results_stay(run, data):
@@ -102,7 +102,7 @@ def test_a_damaged_picture_is_refused_and_earlier_results_stay(run, data):
     (run / "eval" / "metrics.json").write_text("earlier")
     Path("damaged.h5").write_bytes(data.read_bytes().replace(b"IDAT", b"\0\0\0\0"))
     assert "damaged.h5 is cut off, damaged" in refusal(
-        "evaluate", "--run_dir=run", "--data=damaged.h5"
+        "evaluate", "--run_dir=run", "--data=damaged.h5", "--overwrite"
     )
     assert contents(run / "eval") == {"metrics.json": b"earlier"}
 
@@ -137,6 +137,6 @@ def test_an_interrupted_evaluation_goes_on_where_it_stopped(trained, monkeypatch
     ssl_net(*command, "--out=resumed")
     assert added == [8, 8, 8, 2]
     assert contents("resumed") == contents("unbroken")
-    assert not list(Path("resumed").glob(".*"))
+    assert not list(Path("resumed").glob(".unfinished*"))
     ssl_net(*command, "--out=reseeded", "--seed=1")
     assert sum(added[4:]) == 26
