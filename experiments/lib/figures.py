@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ssl_net.data.order import spread_views
 from ssl_net.data.store import Store
 from ssl_net.evaluation import examples
-from ssl_net.evaluation.methods import Method, predictions
+from ssl_net.evaluation.methods import CloudSource, predictions
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.geometry.camera import angles_of
 from ssl_net.geometry.silhouettes import iou
@@ -26,7 +26,9 @@ _MODELS_WITH_SILHOUETTES = 6
 _AZIMUTHS = np.radians([40, 160, 280])
 
 
-def side_by_side(methods: Mapping[str, tuple[Method, Scores]], split: str, title: str) -> Figure:
+def side_by_side(
+    methods: Mapping[str, tuple[CloudSource, Scores]], split: str, title: str
+) -> Figure:
     """Figures 7 and 8. A row is its category's median view, by the mean CD of all the methods."""
     method, scores = next(iter(methods.values()))
     store = method.store

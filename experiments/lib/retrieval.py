@@ -9,7 +9,7 @@ from PIL import Image
 
 from ssl_net import ops, seeds
 from ssl_net.data.store import Store
-from ssl_net.evaluation.methods import Answer, Method, in_batches
+from ssl_net.evaluation.methods import Answer, CloudSource, in_batches
 from ssl_net.geometry.frames import to_unit_side
 from ssl_net.preprocessing.masking import silhouettes_of
 from ssl_net.progress import progress_bar
@@ -21,7 +21,7 @@ _THUMBNAIL_SIDE, _VIEWS_PER_MODEL = 32, 8
 _ROWS_AT_ONCE = 2048
 
 
-class _Retrieval(Method):
+class _Retrieval(CloudSource):
     label: str
 
     def __init__(self, store: Store) -> None:

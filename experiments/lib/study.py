@@ -9,7 +9,7 @@ from ssl_net import models
 from ssl_net.data.store import Store
 from ssl_net.evaluation import report
 from ssl_net.evaluation.evaluator import evaluate, evaluation_key
-from ssl_net.evaluation.methods import Method, TrainedModel
+from ssl_net.evaluation.methods import CloudSource, TrainedModel
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.models.importing import imported, is_import_name
 from ssl_net.runs.chain import load_trained
@@ -55,7 +55,7 @@ class Study:
             return BASELINES[name].label
         return name if _is_preset(name) else models.find_variant(self.preset, name).label
 
-    def method(self, name: str, seed: int) -> Method:
+    def method(self, name: str, seed: int) -> CloudSource:
         """Returns what answers views for a method, once it is trained."""
         if name in BASELINES:
             return BASELINES[name](self.store)

@@ -22,7 +22,7 @@ from ssl_net.runs.run_folder import results_folder
 from ssl_net.settings import STAGES
 
 if TYPE_CHECKING:
-    from ssl_net.evaluation.methods import Method
+    from ssl_net.evaluation.methods import CloudSource
     from ssl_net.evaluation.protocol import Protocol
 
 _ONLY_FOR_PREDICTIONS, _ONLY_FOR_RUNS = ("up", "front", "check_frame"), ("run_dir", "stage")
@@ -109,7 +109,7 @@ def _score_predictions(values: flags.FlagValues) -> None:
 
 def score_and_print(
     values: flags.FlagValues,
-    method: "Method",
+    method: "CloudSource",
     split: str,
     out: Path,
     protocol: "Protocol | None" = None,

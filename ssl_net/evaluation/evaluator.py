@@ -10,7 +10,7 @@ import ssl_net
 from ssl_net.evaluation import examples, published, report
 from ssl_net.evaluation.coverage import coverage_of
 from ssl_net.evaluation.journal import Journal
-from ssl_net.evaluation.methods import Method
+from ssl_net.evaluation.methods import CloudSource
 from ssl_net.evaluation.protocol import PAPER, Protocol
 from ssl_net.evaluation.result_files import result_files
 from ssl_net.evaluation.scoring import Scores, score_floor, score_method
@@ -23,7 +23,7 @@ from ssl_net.plots.web_report import RANKS, report_page
 BATCH_SIZE = 32
 
 
-def evaluation_key(method: Method, split: str, seed: int, protocol: Protocol = PAPER) -> str:
+def evaluation_key(method: CloudSource, split: str, seed: int, protocol: Protocol = PAPER) -> str:
     """Returns a hash of all that the scores depend on."""
     identity = (ssl_net.__version__, method.identity, method.store.fingerprint, split, seed)
     # The default is left out, so that results from before there was a choice stay current.
@@ -32,7 +32,7 @@ def evaluation_key(method: Method, split: str, seed: int, protocol: Protocol = P
 
 
 def evaluate(
-    method: Method,
+    method: CloudSource,
     split: str,
     out: Path,
     seed: int,
@@ -93,7 +93,9 @@ def evaluate(
     return texts["txt"].rstrip("\n")
 
 
-def _shown_examples(method: Method, views: np.ndarray, scores: Scores) -> list[tuple[str, list]]:
+def _shown_examples(
+    method: CloudSource, views: np.ndarray, scores: Scores
+) -> list[tuple[str, list]]:
     """Returns the best, median and worst case of the whole split, and then of each category."""
     cd = scores.columns["cd"]
     groups = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ssl_net.data.store import Store
-from ssl_net.evaluation.methods import Method
+from ssl_net.evaluation.methods import CloudSource
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.geometry.camera import INPUT_WINDOW
 from ssl_net.geometry.frames import to_unit_diagonal
@@ -28,7 +28,7 @@ def best_median_worst(ranked: np.ndarray) -> np.ndarray:
 
 
 def examples_of(
-    method: Method, views: np.ndarray, scores: Scores, rows: Sequence[int] | np.ndarray
+    method: CloudSource, views: np.ndarray, scores: Scores, rows: Sequence[int] | np.ndarray
 ) -> list[Example]:
     """Returns what is drawn for some rows of the scores. `views` (N,) has every row's view."""
     store, chosen = method.store, views[rows]

@@ -23,7 +23,7 @@ class Answer(NamedTuple):
     pose: tuple[np.ndarray, np.ndarray] | None = None
 
 
-class Method(abc.ABC):
+class CloudSource(abc.ABC):
     """A way to get clouds for the views of one data set."""
 
     store: Store
@@ -44,7 +44,7 @@ class Method(abc.ABC):
         return [cloud for answer in self.answers(views, len(views)) for cloud in answer.clouds]
 
 
-class TrainedModel(Method):
+class TrainedModel(CloudSource):
     """Predicts clouds, and poses if they were learned, with a run's weights."""
 
     def __init__(self, chain: Chain, store: Store) -> None:
@@ -64,7 +64,7 @@ class TrainedModel(Method):
             yield Answer(batch.views.numpy(), points, None if self.why_no_pose else tuple(pose))
 
 
-class TrueSurface(Method):
+class TrueSurface(CloudSource):
     """Gives a perfect prediction, which is another sample of each model's own surface."""
 
     description = identity = "none; the true surface, sampled again"

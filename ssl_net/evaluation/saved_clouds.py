@@ -11,7 +11,7 @@ from ssl_net.data.splits import Name
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.evaluation.comparison import points_of
-from ssl_net.evaluation.methods import Answer, Method, in_batches
+from ssl_net.evaluation.methods import Answer, CloudSource, in_batches
 from ssl_net.files.clouds import SUFFIXES, read_cloud_or_mesh
 from ssl_net.files.folders import as_name, describe_contents, walk
 from ssl_net.files.paths import short_path
@@ -19,7 +19,7 @@ from ssl_net.geometry.frames import Axes
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
 
-class SavedClouds(Method):
+class SavedClouds(CloudSource):
     """The files for one split. Views that have none are left out, and coverage shows it."""
 
     def __init__(

@@ -8,7 +8,7 @@ import numpy as np
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.evaluation.journal import Journal
-from ssl_net.evaluation.methods import Answer, Method, TrueSurface
+from ssl_net.evaluation.methods import Answer, CloudSource, TrueSurface
 from ssl_net.evaluation.protocol import PAPER, Case, Protocol, align, farthest_points, join, scores
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.progress import progress_bar
@@ -30,7 +30,7 @@ class Scores(NamedTuple):
 
 
 def score_method(
-    method: Method,
+    method: CloudSource,
     views: np.ndarray,
     seed: int,
     batch_size: int,
