@@ -19,13 +19,14 @@ from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.models.paper.sizes import PaperSizes
-from ssl_net.settings import Phase
+from ssl_net.settings import Architecture, Phase
 from ssl_net.training.optimizers import learning_rate
 from ssl_net.training.trainer import weight_penalty
 
 
-def plain_model(sizes: PaperSizes, precision: str) -> SSLNet:
+def plain_model(sizes: Architecture, precision: str) -> SSLNet:
     """Returns a model whose convolutions and point encoders all compute in `precision`."""
+    assert isinstance(sizes, PaperSizes)
     model = SSLNet(sizes, precision=precision)
     for layer in (*model.point_encoder.pointwise, *model.posed_encoder.pointwise):
         layer.dtype_policy = layer.dense.dtype_policy = layer.norm.dtype_policy = precision

@@ -49,7 +49,11 @@ def test_the_manuals_links_lead_to_files_and_headings():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             text = target.read_text() if anchor and target.exists() else ""
-            headings = [re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"(?m)^#+ (.*)", text)]
-            if not target.exists() or (anchor and anchor not in [h.replace(" ", "-") for h in headings]):
+            headings = [
+                re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"(?m)^#+ (.*)", text)
+            ]
+            if not target.exists() or (
+                anchor and anchor not in [h.replace(" ", "-") for h in headings]
+            ):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert broken == []

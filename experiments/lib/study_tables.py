@@ -56,7 +56,7 @@ def heading(findings: dict[str, Any]) -> str:
         f"Weights: preset {findings['preset']} at {100 * findings['schedule']:g}% of its schedule, "
         f"seed{'s' * (len(findings['seeds']) > 1)} {seeds}\n"
         f"Data:    {findings['data']}\n"
-        f"Split:   {findings['split']}, {findings['models']} models"
+        f"Split:   {findings['split']}, {findings['models']} models, by the paper's protocol"
     )
 
 

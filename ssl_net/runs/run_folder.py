@@ -115,9 +115,10 @@ def results_folder(run_dir: Path, name: str) -> Path:
 
 
 def set_aside(run_dir: Path, phases: Iterable[str]) -> Path | None:
-    """Moves phases, their logs and the evaluation to `replaced/<n>`, returned if there were any."""
+    """Moves phases, their logs and the evaluations to `replaced/<n>`, and returns that if any."""
     parts = [Path(folder, name) for name in phases for folder in ("phases", "logs")]
-    parts = [part for part in (Path("eval"), *reversed(parts)) if (run_dir / part).exists()]
+    evaluations = [Path(path.name) for path in (run_dir / "eval", *run_dir.glob("eval-*"))]
+    parts = [part for part in (*evaluations, *reversed(parts)) if (run_dir / part).exists()]
     if not parts:
         return None
     candidates = (run_dir / "replaced" / str(number) for number in itertools.count(1))

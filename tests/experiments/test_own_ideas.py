@@ -23,7 +23,7 @@ def _examples(monkeypatch):
 
 
 def test_a_loss_is_compared_with_the_baseline_by_one_command(data, monkeypatch):
-    tiny = models.PRESETS["quick"].adjusted({"steps": 2, "batch_size": 4})
+    tiny = models.PRESETS["quick"].adjusted({"steps": 1, "batch_size": 2, "validation_views": 2})
     monkeypatch.setitem(models.PRESETS, "small", tiny)
     flags = [f"--data={data}", "--methods=full,my_loss:WITH_EMD", "--seeds=0", "--run_dir=study"]
     run_command("compare", study_command("", None), [*flags, "--split=val"])
@@ -56,7 +56,7 @@ def test_a_whole_method_trains_resumes_and_is_scored(data):
     ("old", "new", "words"),
     [
         ("Outcome(chamfer,", "Outcome(tf.reduce_mean(chamfer),", "for each example"),
-        (", points)", ")", "nothing to measure cd on"),
+        ("}, points)", "})", "nothing to measure cd on"),
         ('learns=("network",)', 'learns=("net",)', "the model has only network"),
         ("my_method:chamfer", "my_method:absent", "cannot import the objective"),
     ],

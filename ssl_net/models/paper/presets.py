@@ -1,7 +1,5 @@
 """SSL-Net at the paper's size, and at two smaller ones. `docs/method.md` gives the reasons."""
 
-import dataclasses
-
 from ssl_net.models.paper.sizes import PaperSizes
 from ssl_net.settings import Phase, Preset
 
@@ -81,11 +79,12 @@ PAPER = Preset(
 
 SMALL = Preset(
     "small",
-    dataclasses.replace(
-        PAPER.architecture,
+    PaperSizes(
+        features=512,
         image_widths=(8, 16, 32, 64, 128),
         silhouette_widths=(4, 8, 16, 32, 64),
         point_widths=(32, 64, 64, 128),
+        point_decoder_widths=(256, 256),
         encoded_points=512,
     ),
     PAPER.phases,
@@ -117,12 +116,13 @@ SMALL = Preset(
 
 QUICK = Preset(
     "quick",
-    dataclasses.replace(
-        SMALL.architecture,
+    PaperSizes(
         features=128,
         image_widths=(4, 8, 16, 32, 64),
         silhouette_widths=(4, 8, 16, 16, 32),
         point_widths=(16, 32, 32, 64),
+        point_decoder_widths=(256, 256),
+        encoded_points=512,
     ),
     SMALL.phases,
 ).adjusted(
