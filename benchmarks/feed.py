@@ -25,7 +25,7 @@ start_tensorflow()
 import tensorflow as tf
 
 from ssl_net.data.batches import Batch, Examples
-from ssl_net.data.store import Store
+from ssl_net.data.store import Store, accept_edits
 from ssl_net.models.base import Objective, Outcome
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.presets import PAPER, QUICK, SMALL
@@ -94,6 +94,7 @@ def enlarge(data: Path, large: Path) -> None:
             column.resize(copies * len(rows), axis=0)
             for copy in range(1, copies):
                 column[copy * len(rows) : (copy + 1) * len(rows)] = rows
+    accept_edits(large)
 
 
 def main(_: list[str]) -> None:

@@ -1,8 +1,10 @@
-"""What this computer's CPU offers."""
+"""Describes this computer: its CPU, and where its user's cache is."""
 
 import os
 import platform
 from pathlib import Path
+
+import platformdirs
 
 
 def cpu_features() -> frozenset[str]:
@@ -21,3 +23,9 @@ def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def cache_folder() -> Path:
+    """Returns the folder for what can be computed again, which SSL_NET_CACHE may name."""
+    folder = os.environ.get("SSL_NET_CACHE") or platformdirs.user_cache_path("ssl-net")
+    return Path(folder).absolute()

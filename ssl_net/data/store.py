@@ -1,9 +1,7 @@
 """The HDF5 data set. `docs/data.md` gives its layout."""
 
 import functools
-import hashlib
 import itertools
-import json
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import NamedTuple, Self
 import h5py
 import numpy as np
 
+from ssl_net.data import checksums
 from ssl_net.data.cache import Reader, remembering
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing
@@ -94,39 +93,43 @@ def write_store(
     """Writes models a few at a time. `path` appears only once all of them are on the disk."""
     with replacing(path) as scratch, PatientFile(scratch, "w+") as stream:
         with h5py.File(stream, "w") as file:
-            fingerprint = _write_models(file, stream.while_sound(models))
+            hasher = _write_models(file, stream.while_sound(models))
             if problems:
                 file.create_dataset("problems", data=problems, dtype=h5py.string_dtype())
-            file.attrs.update(source=source, on_white=on_white, fingerprint=fingerprint)
+            file.attrs.update(source=source, on_white=on_white)
             file.attrs.update(version=FORMAT_VERSION, format=FORMAT)
+            hasher.write(file, problems)
         stream.finish()
 
 
-def _write_models(file: h5py.File, models: Iterable[Model]) -> str:
-    """Returns the fingerprint."""
+def accept_edits(path: Path) -> None:
+    """Gives a data set that was edited on purpose a new fingerprint and new checksums."""
+    with h5py.File(path, "r+", locking=False) as file:
+        checksums.hash_file(file, list(_COLUMNS)).write(file, checksums.read_problems(file))
+
+
+def _write_models(file: h5py.File, models: Iterable[Model]) -> checksums.Hasher:
+    """Writes the columns, and returns their hashes."""
     columns = {
         name: file.create_dataset(
             name, (0, *row), dtype, maxshape=(None, *row), chunks=(chunk, *row)
         )
         for name, (dtype, row, chunk) in _COLUMNS.items()
     }
-    fingerprint, png_bytes = hashlib.sha256(), 0
+    hasher, png_bytes = checksums.Hasher(), 0
     numbered = enumerate(models)
     while group := list(itertools.islice(numbered, _MODELS_PER_WRITE)):
         waiting: dict[str, list[np.ndarray]] = {name: [] for name in columns}
         for index, model in group:
             for name, rows in _rows(model, index, png_bytes).items():
-                array = np.ascontiguousarray(rows, _COLUMNS[name][0])
-                fingerprint.update(
-                    json.dumps(rows).encode() if array.dtype == object else array.data
-                )
-                waiting[name].append(array)
+                waiting[name].append(np.ascontiguousarray(rows, _COLUMNS[name][0]))
+            hasher.add({name: arrays[-1] for name, arrays in waiting.items()})
             png_bytes += len(waiting["png"][-1])
         for name, column in columns.items():
             block = np.concatenate(waiting.pop(name))
             column.resize(len(column) + len(block), axis=0)
             column[-len(block) :] = block
-    return fingerprint.hexdigest()[:16]
+    return hasher
 
 
 def _rows(model: Model, index: int, first_byte: int) -> dict[str, list | np.ndarray]:
@@ -160,18 +163,19 @@ class Store:
         if not path.is_file():
             raise UserError(f"there is no data set at {path}; make one with `ssl-net prepare`")
         try:
-            # Shuffled reads never hit a chunk cache, and would load whole chunks to fill it.
-            self._file = h5py.File(path, "r", rdcc_nbytes=0)
+            self._file = _open(path)
             self._check_format()
-            self._columns = {name: self._file[name] for name in _COLUMNS}
+            self._reader = checksums.CheckedReader(self._file, list(_COLUMNS), self.damaged)
             self.fingerprint: str = self._file.attrs["fingerprint"]
             self.source: str = self._file.attrs["source"]
             self.on_white = bool(self._file.attrs.get("on_white", False))
-            self.categories: np.ndarray = self._columns["models/category"].asstr()[:]
-            self.ids: np.ndarray = self._columns["models/id"].asstr()[:]
-            self.splits: np.ndarray = self._columns["models/split"].asstr()[:]
-            self.view_counts: np.ndarray = self._columns["models/view_count"][:]
-        except (OSError, KeyError) as error:
+            self.categories: np.ndarray = self._reader.column("models/category")
+            self.ids: np.ndarray = self._reader.column("models/id")
+            self.splits: np.ndarray = self._reader.column("models/split")
+            self.view_counts: np.ndarray = self._reader.column("models/view_count")
+        except PermissionError:
+            raise
+        except checksums.READ_ERRORS as error:
             raise self.damaged() from error
         self.first_views = np.cumsum(self.view_counts) - self.view_counts
         self.points, self.picture_size, self.has_cameras = CLOUD_POINTS, 128, self.source != PIX3D
@@ -239,8 +243,7 @@ class Store:
 
     def problems(self) -> list[Problem]:
         """What `prepare` reported."""
-        rows = self._file["problems"].asstr()[:] if "problems" in self._file else []
-        return [Problem(*row) for row in rows]
+        return [Problem(*row) for row in self._reader.problems]
 
     def models_in(self, split: str) -> np.ndarray:
         """The models of `train`, `val`, `test` or `all` three."""
@@ -270,7 +273,7 @@ class Store:
 
     def truths(self, models: np.ndarray) -> np.ndarray:
         """(B, 1024, 3), sampled independently of the clouds wherever the source allows."""
-        return self._read("models/truth", models)
+        return self._reader.clouds("models/truth", models)
 
     def poses(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """R (B, 3, 3) and t (B, 3)."""
@@ -282,8 +285,7 @@ class Store:
 
     def pngs(self, views: np.ndarray) -> list[bytes]:
         """Each view's PNG file."""
-        spans = self._views["png_span"][views].tolist()
-        return [self._columns["png"][start:end].tobytes() for start, end in spans]
+        return self._reader.pngs(views, self._views["png_span"][views])
 
     def pictures(self, views: np.ndarray) -> np.ndarray:
         """uint8 RGBA (B, 137, 137, 4)."""
@@ -299,14 +301,17 @@ class Store:
     def _views(self) -> dict[str, np.ndarray]:
         """68 bytes a view. Reading them by the row would cost as much as decoding the view."""
         names = ("rotation", "translation", "focal_length", "png_span")
-        return {name: self._columns[f"views/{name}"][:] for name in names}
+        return {name: self._reader.column(f"views/{name}") for name in names}
 
     def _read_clouds(self, models: np.ndarray) -> np.ndarray:
-        return self._read("models/cloud", models)
+        return self._reader.clouds("models/cloud", models)
 
-    def _read(self, name: str, rows: np.ndarray) -> np.ndarray:
-        column = self._columns[name]
-        try:
-            return np.stack([column[row] for row in rows.tolist()])
-        except OSError as error:
-            raise self.damaged() from error
+
+def _open(path: Path) -> h5py.File:
+    """Opens a data set for reading, without HDF5's lock if the file system cannot give one."""
+    try:
+        # Shuffled reads never hit a chunk cache, and would load whole chunks to fill it.
+        return h5py.File(path, "r", rdcc_nbytes=0)
+    except OSError:
+        # This comes second because HDF5 refuses it for a file that the caller has open too.
+        return h5py.File(path, "r", rdcc_nbytes=0, locking=False)

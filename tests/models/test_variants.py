@@ -11,7 +11,7 @@ from support import prepared, refusal, training_batches
 
 from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import TrainingOrder, labelled_models, spread_views
-from ssl_net.data.store import Store
+from ssl_net.data.store import Store, accept_edits
 from ssl_net.errors import UserError
 from ssl_net.models import METHODS, find_preset, variant_of
 from ssl_net.models.paper import losses
@@ -121,6 +121,7 @@ def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger):
         with h5py.File(shutil.copy(larger, "scrambled.h5"), "r+") as file:
             for name in ("models/cloud", "views/rotation", "views/translation"):
                 file[name][models] = file[name][models][:, ::-1] / 2
+        accept_edits(Path("scrambled.h5"))
         return Path("scrambled.h5")
 
     with Store(larger) as store:
