@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import filelock
-import platformdirs
 import tensorflow as tf
 
 from ssl_net.errors import UserError
-from ssl_net.files.atomic import replacing
-from ssl_net.machine import cpu_features
+from ssl_net.files.atomic import replacing, write_text
+from ssl_net.files.locks import holding
+from ssl_net.files.replacement import digest_of
+from ssl_net.machine import cache_folder, cpu_features
 from ssl_net.ops import compiler, nvrtc
 
 # A wheel carries the sources inside the package, and a clone has them beside it.
@@ -39,7 +39,7 @@ def library_path() -> Path:
     """Returns where the library for these sources, this TensorFlow and this CPU is kept."""
     release = (tf.__version__, tf.version.GIT_VERSION, tf.sysconfig.CXX11_ABI_FLAG)
     key = _key(compiler.__file__, (".cc", ".h"), release, sorted(cpu_features()))
-    return _cache() / f"ops-tf{tf.__version__}-{key}.so"
+    return cache_folder() / f"ops-tf{tf.__version__}-{key}.so"
 
 
 def build_library() -> Path:
@@ -60,12 +60,8 @@ def build_cuda_kernels(capability: int) -> Path:
             scratch.write_bytes(nvrtc.compile_kernels(SOURCES / "kernels" / "cuda", target))
 
     suffix = "cubin" if target.startswith("sm_") else "ptx"
-    return _built(_cache() / f"{target}-{key}.{suffix}", f"the CUDA kernels for {target}", write)
-
-
-def _cache() -> Path:
-    folder = os.environ.get("SSL_NET_CACHE") or platformdirs.user_cache_path("ssl-net")
-    return Path(folder).absolute()
+    path = cache_folder() / f"{target}-{key}.{suffix}"
+    return _built(path, f"the CUDA kernels for {target}", write)
 
 
 def _key(tool: str, suffixes: tuple[str, ...], *circumstances: object) -> str:
@@ -76,10 +72,21 @@ def _key(tool: str, suffixes: tuple[str, ...], *circumstances: object) -> str:
 
 
 def _built(path: Path, description: str, write: Callable[[Path], None]) -> Path:
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                print(f"Compiling {description} (once)", file=sys.stderr)
+    """Returns `path`, after calling `write` unless the file matches the digest kept beside it.
+
+    Loading a library that is cut off would kill the process with no error to catch.
+    """
+    digest = path.with_suffix(".digest")
+
+    def is_intact() -> bool:
+        return path.exists() and digest.exists() and digest.read_bytes() == digest_of(path).encode()
+
+    if not is_intact():
+        with holding(path.with_suffix(".lock")):
+            if not is_intact():
+                is_damaged = path.exists() and digest.exists()
+                reason = f"again, since {path} is damaged" if is_damaged else "(once)"
+                print(f"Compiling {description} {reason}", file=sys.stderr)
                 write(path)
+                write_text(digest, digest_of(path))
     return path

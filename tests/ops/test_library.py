@@ -103,6 +103,24 @@ def test_a_changed_kernel_is_built_again_and_its_errors_are_shown(monkeypatch, t
         builder.build_cuda_kernels(90)
 
 
+@pytest.mark.parametrize("kind", ["library", "kernels"])
+def test_a_damaged_file_in_the_cache_is_built_again(monkeypatch, tmp_path, capsys, kind):
+    whole = bytes(range(1, 256))
+    monkeypatch.setenv("SSL_NET_CACHE", str(tmp_path))
+    monkeypatch.setattr(builder.compiler, "compile_library", lambda _, out: out.write_bytes(whole))
+    monkeypatch.setattr(nvrtc, "compile_kernels", lambda *_: whole)
+    monkeypatch.setattr(nvrtc, "target_for", lambda _: "sm_90")
+    monkeypatch.setattr(nvrtc, "version", lambda: "12.9")
+    build = builder.build_library if kind == "library" else lambda: builder.build_cuda_kernels(90)
+    path = build()
+    build()
+    assert capsys.readouterr().err.count("Compiling") == 1
+    for damaged in (whole[:100], b"", whole[:100] + bytes(155)):
+        path.write_bytes(damaged)
+        assert build().read_bytes() == whole
+        assert f"{path} is damaged" in capsys.readouterr().err
+
+
 def test_cards_can_be_named(monkeypatch):
     monkeypatch.setenv("SSL_NET_CUDA_ARCHS", "12.0, 8.6")
     assert {86, 120} <= set(builder.wanted_capabilities())
