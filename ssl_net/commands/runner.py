@@ -1,15 +1,18 @@
 """What every command and script shares: flags, help, errors as one line, and a quiet start."""
 
+import io
 import os
 import signal
 import sys
 import textwrap
+import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from absl import flags
 
 from ssl_net.errors import Stopped, UserError
+from ssl_net.interrupts import exit_without_waiting
 
 # Shells report an end by a signal as this plus its number.
 _SIGNALLED = 128
@@ -26,6 +29,7 @@ class Command(NamedTuple):
 
 def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
     """Parses the arguments and runs the command. A failure raises `SystemExit`."""
+    _configure_output()
     values = flags.FlagValues()
     command.define(values)
     if {"--help", "-h"} & set(arguments):
@@ -44,7 +48,17 @@ def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
         sys.exit(f"{name}: {' '.join(str(error).splitlines())}")
     except KeyboardInterrupt as stop:
         print(f"{name}: interrupted", file=sys.stderr)
-        sys.exit(_SIGNALLED + (stop.signal if isinstance(stop, Stopped) else signal.SIGINT))
+        number = stop.signal if isinstance(stop, Stopped) else signal.SIGINT
+        exit_without_waiting(_SIGNALLED + number)
+
+
+def _configure_output() -> None:
+    """Makes any file name printable, and hides the warnings that a user cannot act on."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Pillow warns of faulty EXIF data and of large pictures, and then reads both correctly.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    warnings.filterwarnings("ignore", "Glyph .* missing from")
 
 
 def _flag_help(values: flags.FlagValues) -> str:
