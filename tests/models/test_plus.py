@@ -127,6 +127,20 @@ def test_pretrained_weights_compute_what_they_did_in_pytorchs_layout(monkeypatch
     assert_allclose(resnet(pictures)[-1], plain_resnet(pictures, weights), rtol=1e-3, atol=1e-3)
 
 
+def test_a_download_that_breaks_off_or_is_damaged_is_explained(monkeypatch):
+    def broken_off(*_, **__):
+        raise RuntimeError("the peer closed the connection")
+
+    resnet = ResNet(True, "float32")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", broken_off)
+    with pytest.raises(UserError, match=r"cannot download.*peer closed"):
+        resnet.load_pretrained()
+    Path("weights").write_text("<html>Please log in to this network</html>")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **__: "weights")
+    with pytest.raises(UserError, match=r"damaged; delete .*weights"):
+        resnet.load_pretrained()
+
+
 def test_a_failed_download_is_explained(data, monkeypatch):
     def unreachable(*_, **__):
         raise huggingface_hub.errors.LocalEntryNotFoundError("no connection")

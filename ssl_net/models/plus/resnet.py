@@ -1,5 +1,6 @@
 """The first three stages of ResNet-18, with each batch norm folded into its convolution."""
 
+import os
 from collections.abc import Mapping
 
 import keras
@@ -112,11 +113,17 @@ class ResNet(keras.layers.Layer):
             path = huggingface_hub.hf_hub_download(
                 PRETRAINED, "model.safetensors", revision=_REVISION
             )
-        except OSError as error:
+        except Exception as error:  # The HTTP client's errors share no base class with OSError.
             raise UserError(
                 f"cannot download the encoder {PRETRAINED} from Hugging Face; try again with a "
                 f"network, or start from --init_from=shipped, which needs none ({error})"
             ) from error
-        weights = safetensors.numpy.load_file(path)
+        try:
+            weights = safetensors.numpy.load_file(path)
+        except safetensors.SafetensorError as error:
+            raise UserError(
+                f"the download of {PRETRAINED} is cut off or damaged; "
+                f"delete {os.path.realpath(path)} and try again"
+            ) from error
         for layer in (self.stem, *(c for block in self.blocks for c in block.convolutions)):
             layer.load(weights)
