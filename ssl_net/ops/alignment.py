@@ -1,4 +1,4 @@
-"""Rigid alignment of clouds."""
+"""Aligns clouds rigidly."""
 
 import tensorflow as tf
 
@@ -9,7 +9,7 @@ from ssl_net.ops.arguments import Points, as_clouds
 def icp(
     source: Points, target: Points, *, max_rounds: int = 1000, tolerance: float = 1e-10
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Point-to-point ICP from the identity, with no rejection of pairs. It has no gradient.
+    """Runs point-to-point ICP from the identity, with no rejection of pairs. It has no gradient.
 
     Args:
         source: (B, n, 3).

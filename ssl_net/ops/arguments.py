@@ -12,7 +12,7 @@ _FITS_FLOAT32 = (tf.float32, tf.float16, tf.bfloat16)
 
 
 class Clouds(NamedTuple):
-    """A call's arguments, in their order."""
+    """Holds the clouds that an op was called with, in the order of its arguments."""
 
     points: list[tf.Tensor]  # Each (B, n, 3).
     lengths: list[tf.Tensor | None]  # Each (B,).
@@ -20,7 +20,7 @@ class Clouds(NamedTuple):
     batch_shape: tf.Tensor | None  # The caller's, if it is not (B,).
 
     def shaped(self, result: tf.Tensor) -> tf.Tensor:
-        """A result (B, ...), without its first axis if the caller's clouds had none."""
+        """Returns a result (B, ...), without its first axis if the caller's clouds had none."""
         if self.batch_shape is None:
             return result
         return tf.reshape(result, tf.concat([self.batch_shape, tf.shape(result)[1:]], axis=0))
@@ -92,7 +92,7 @@ def _as_lengths(lengths: Points | None, cloud: tf.Tensor, name: str) -> tf.Tenso
 
 
 def _nearest_corner(clouds: list[tf.Tensor], lengths: list[tf.Tensor | None]) -> tf.Tensor:
-    """(B, 1, 3): the point of the clouds' box that is nearest to zero.
+    """Returns the point (B, 1, 3) of the clouds' box that is nearest to zero.
 
     Measured from it, no coordinate grows, and float32 spends no digits on an offset.
     """

@@ -1,4 +1,4 @@
-"""Holds a device's kernels against the CPU's."""
+"""Compares the results of a device's kernels with the CPU's."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _N, _M, _MATCHED = 1100, 700, 300
 
 
 def disagreement(raw_ops: Any, device: str, jit_compile: bool = False) -> str | None:
-    """What fails or differs on `device`, if anything."""
+    """Returns a description of what fails or differs on `device`, or None if nothing does."""
 
     def answers(a: tf.Tensor, b: tf.Tensor) -> dict[str, tf.Tensor]:
         to_b, in_b, to_a, in_a = raw_ops.ssl_net_nearest_neighbors(a, b, [_N, 99], [77, _M])

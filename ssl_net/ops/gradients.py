@@ -31,7 +31,7 @@ def _approx_match(op: tf.Operation, weights: tf.Tensor, *_: tf.Tensor) -> Gradie
 
 @tf.RegisterGradient("SslNetDistanceGradient")
 def _second_order(op: tf.Operation, for_a: tf.Tensor, for_b: tf.Tensor) -> Gradients:
-    """Seldom run, but a persistent tape traces it."""
+    """Returns second derivatives. They are seldom used, but a persistent tape traces them."""
     a, b, distances, partners, weights = op.inputs
 
     def ahead(own: tf.Tensor, other: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""The distances as Keras losses: of true clouds (B, n, 3) and predicted ones (B, m, 3)."""
+"""Wraps the distances as Keras losses between targets (B, n, 3) and predictions (B, m, 3)."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from ssl_net.ops.neighbors import Reduction, chamfer_distance
 
 @keras.saving.register_keras_serializable("ssl_net")
 class ChamferLoss(keras.losses.Loss):
-    """`chamfer_distance`, with `point_reduction` for its `reduction`: Keras's is over the batch."""
+    """Computes `chamfer_distance`. `point_reduction` is over points, `reduction` over the batch."""
 
     def __init__(
         self, squared: bool = False, point_reduction: Reduction = "mean", **options: Any
@@ -31,7 +31,7 @@ class ChamferLoss(keras.losses.Loss):
 
 @keras.saving.register_keras_serializable("ssl_net")
 class EarthMoversLoss(keras.losses.Loss):
-    """`earth_movers_distance`."""
+    """Computes `earth_movers_distance` between the target and the predicted cloud."""
 
     def __init__(self, tolerance: float = DEFAULT_TOLERANCE, **options: Any) -> None:
         super().__init__(**options)
@@ -46,7 +46,7 @@ class EarthMoversLoss(keras.losses.Loss):
 
 @keras.saving.register_keras_serializable("ssl_net")
 class ApproxMatchLoss(keras.losses.Loss):
-    """`approx_match_cost`, from the true cloud to the predicted one."""
+    """Computes `approx_match_cost` from the target cloud to the predicted one."""
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         return approx_match_cost(y_true, y_pred)

@@ -20,7 +20,7 @@ _LOADING = threading.Lock()
 
 
 class Library(NamedTuple):
-    """The raw ops, and what they were built for."""
+    """Holds the raw ops, and what they were built for."""
 
     raw_ops: Any
     path: Path

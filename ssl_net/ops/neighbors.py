@@ -1,4 +1,4 @@
-"""Nearest neighbours and the chamfer distance."""
+"""Finds nearest neighbours, and computes the chamfer distance."""
 
 import functools
 from typing import Literal, NamedTuple
@@ -12,7 +12,7 @@ Reduction = Literal["mean", "sum"]
 
 
 class Neighbors(NamedTuple):
-    """Squared distances and indices: (B, n) from a to b, then (B, m) from b to a."""
+    """Holds squared distances and indices: (B, n) from a to b, then (B, m) from b to a."""
 
     squared_a_to_b: tf.Tensor
     index_a_to_b: tf.Tensor
@@ -21,7 +21,7 @@ class Neighbors(NamedTuple):
 
 
 class UnsquaredNeighbors(NamedTuple):
-    """Distances and indices: (B, n) from a to b, then (B, m) from b to a."""
+    """Holds distances and indices: (B, n) from a to b, then (B, m) from b to a."""
 
     distance_a_to_b: tf.Tensor
     index_a_to_b: tf.Tensor
@@ -60,7 +60,7 @@ def chamfer_distance(
     squared: bool = False,
     reduction: Reduction = "mean",
 ) -> tf.Tensor:
-    """The mean nearest distance from a to b, plus the same from b to a.
+    """Returns the mean nearest distance from a to b, plus the same from b to a.
 
     Args:
         a: (B, n, 3).
@@ -95,6 +95,6 @@ def _search(clouds: Clouds, squared: bool) -> tuple[tf.Tensor, ...]:
 
 @functools.cache
 def _no_lengths() -> tf.Tensor:
-    """It is made once, since converting an array takes longer than searching a small cloud."""
+    """Returns an empty tensor, cached because making it costs more than a small search."""
     with tf.init_scope(), tf.device("CPU:0"):
         return tf.zeros([0], tf.int32)

@@ -1,4 +1,4 @@
-"""Even subsets of clouds."""
+"""Chooses evenly spread subsets of clouds."""
 
 import tensorflow as tf
 
