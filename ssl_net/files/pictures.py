@@ -1,7 +1,6 @@
 """Reads and writes pictures, always as uint8 RGBA (H, W, 4) with straight alpha."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,13 +15,12 @@ PICTURE_SUFFIXES = (
     *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg"),
     *(".png", ".tga", ".tif", ".tiff", ".webp"),
 )
-_DAMAGE = (OSError, EOFError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError)
 
 pillow_heif.register_heif_opener()
 
 
 def read_picture(path: Path, upright: bool = True, longest_side: int | None = None) -> np.ndarray:
-    """A picture of any format and mode.
+    """Returns a picture of any format and colour mode.
 
     Args:
         path: The file. Pillow refuses one of over 179 megapixels from its header.
@@ -41,13 +39,13 @@ def read_picture(path: Path, upright: bool = True, longest_side: int | None = No
 
 
 def picture_size(path: Path) -> tuple[int, int]:
-    """The width and height as stored, from the header alone."""
+    """Returns the width and height as stored, from the header alone."""
     with _opened(path) as file:
         return file.size
 
 
 def shrunk(picture: Image.Image, longest_side: int) -> np.ndarray:
-    """The picture's pixels, with no side longer than `longest_side`."""
+    """Returns the picture's pixels, with no side longer than `longest_side`."""
     picture.thumbnail((longest_side, longest_side), Image.Resampling.BOX)
     return np.asarray(picture)
 
@@ -55,20 +53,20 @@ def shrunk(picture: Image.Image, longest_side: int) -> np.ndarray:
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        # Pillow warns of faulty EXIF data and of large pictures, and then reads both rightly.
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+        with Image.open(path) as file:
             yield file
-    except _DAMAGE as error:
-        raise UserError(f"cannot read the picture {path} ({error})") from error
+    except Exception as error:  # Pillow's parsers raise errors of every type on damaged files.
+        cause = str(error) or type(error).__name__
+        raise UserError(f"cannot read the picture {path} ({cause})") from error
 
 
 def encode_png(picture: np.ndarray) -> bytes:
-    """A PNG file. Rows are not filtered: views come out smaller so, and decode faster."""
+    """Returns a PNG file with unfiltered rows, which makes views smaller and faster to decode."""
     return bytes(imagecodecs.png_encode(picture, level=2, filter=imagecodecs.PNG.FILTER.NONE))
 
 
 def decode_pngs(pngs: list[bytes], size: int) -> np.ndarray:
-    """(B, size, size, 4) from 8-bit RGBA PNG files. Other threads can run meanwhile.
+    """Decodes 8-bit RGBA PNG files to (B, size, size, 4). Other threads can run meanwhile.
 
     Raises:
         ValueError: One is damaged, or of another size or mode.

@@ -1,1 +1,1 @@
-"""From a photograph to a cloud."""
+"""Predicts clouds from photographs with trained weights, and exports those weights."""

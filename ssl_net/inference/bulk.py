@@ -1,12 +1,17 @@
 """Predicts for many pictures and writes the results. One bad file does not stop the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ssl_net.errors import UserError
-from ssl_net.files.atomic import write_json
+from ssl_net.files.atomic import replacing_all, write_json
 from ssl_net.files.cloud_writer import write_cloud
-from ssl_net.inference.outputs import Task, digest_of, require_free
+from ssl_net.files.replacement import digest_of
+from ssl_net.inference.outputs import Task, require_free
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.preprocessing.cutout import Cutout
 from ssl_net.preprocessing.masking import Box
@@ -25,20 +30,38 @@ def predict_all(
     frame: str,
     overwrite: bool,
 ) -> Iterator[Task | UserError]:
-    """Each task once it is written, or why not. `predictor` is called once there is an object."""
+    """Yields each task once its files are written, or else the error that stopped it.
+
+    `predictor` returns the loaded weights. It is not called until an object has been found.
+    """
     for start in range(0, len(tasks), _AT_ONCE):
         found: list[tuple[Task, Cutout]] = []
         for task in tasks[start : start + _AT_ONCE]:
             try:
                 require_free(task, overwrite)
                 found.append((task, _find(task, box)))
-            except UserError as error:
-                yield error
+            except (UserError, OSError) as error:
+                yield _as_user_error(task, error)
         if found:
             result = predictor().reconstruct(cutout for _, cutout in found)
+            # With weights that give no pose, this fails once for all the pictures.
+            points = result.camera_points if frame == "camera" else result.points
             for index, (task, _) in enumerate(found):
-                _write(task, predictor(), result[index], frame)
-                yield task
+                try:
+                    with replacing_all(task.outputs) as scratch:
+                        _write(task, scratch, predictor(), result[index], points[index], frame)
+                        # Another picture of this batch, or the user, may have taken a name since.
+                        require_free(task, overwrite)
+                except (UserError, OSError) as error:
+                    yield _as_user_error(task, error)
+                else:
+                    yield task
+
+
+def _as_user_error(task: Task, error: Exception) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    return UserError(f"{task.picture}: cannot write {task.cloud} ({error})")
 
 
 def _find(task: Task, box: Box | None) -> Cutout:
@@ -47,21 +70,27 @@ def _find(task: Task, box: Box | None) -> Cutout:
     return find_object(task.picture, task.masks[0] if task.masks else None, box)
 
 
-def _write(task: Task, predictor: "Predictor", result: Reconstruction, frame: str) -> None:
-    """`result` is a batch of one."""
-    (points,) = result.camera_points if frame == "camera" else result.points
+def _write(
+    task: Task,
+    scratch: Mapping[Path, Path],
+    predictor: "Predictor",
+    result: Reconstruction,
+    points: np.ndarray,
+    frame: str,
+) -> None:
+    """Writes the task's files to their scratch paths, from a batch of one and its points (n, 3)."""
     if task.preview:
         from ssl_net.inference.preview import write_preview
 
-        write_preview(task.preview, task.picture, predictor, result)
-    write_cloud(task.cloud, points, None if result.colours is None else result.colours[0])
+        write_preview(scratch[task.preview], task.picture, predictor, result)
+    write_cloud(scratch[task.cloud], points, None if result.colours is None else result.colours[0])
     record = {
         "weights": predictor.description,
-        "picture": str(task.picture.resolve()),
+        "picture": os.path.realpath(task.picture),
         "box": result.boxes[0].tolist(),
         "frame": frame,
         "rotation": None if result.rotations is None else result.rotations[0].tolist(),
         "translation": None if result.translations is None else result.translations[0].tolist(),
-        "digests": [digest_of(path) for path in (task.cloud, task.preview) if path],
+        "digests": [digest_of(scratch[path]) for path in (task.cloud, task.preview) if path],
     }
-    write_json(task.record, record)
+    write_json(scratch[task.record], record)

@@ -1,23 +1,27 @@
-"""Where each picture's results go, so that no file of the user's is lost. No TensorFlow."""
+"""Chooses the files that each picture's results go to. It does not import TensorFlow."""
 
 import collections
 import contextlib
 import hashlib
 import os
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ssl_net.errors import UserError
 from ssl_net.files.cloud_writer import FORMATS
+from ssl_net.files.replacement import digest_of, require_replaceable
 from ssl_net.files.text import read_json
 from ssl_net.preprocessing.photographs import PREVIEW_ENDING, pictures_in
 
 PREVIEW_FORMATS = ("png", "html")
+# File systems allow names of 255 bytes, and a page's ending is the longest that a stem gets.
+_MOST_STEM_BYTES = 255 - len(f"{PREVIEW_ENDING}.html")
 
 
 class Task(NamedTuple):
-    """One picture, and the files that come of it."""
+    """Names one picture, and the files to write for it."""
 
     picture: Path
     masks: Sequence[Path] | None  # Those that might be its own, if masks were given.
@@ -27,24 +31,25 @@ class Task(NamedTuple):
 
     @property
     def record(self) -> Path:
-        """Holds the pose, and marks the other files as ours."""
+        """The JSON file that holds the pose, and the digests of the other files."""
         return self.cloud.with_name(f"{self.cloud.name}.json")
 
     @property
     def outputs(self) -> list[Path]:
-        """All that is written."""
-        return [self.cloud, self.record, *filter(None, [self.preview])]
+        """Every file to write. The record is last, so it exists only when the others do."""
+        return [self.cloud, *filter(None, [self.preview]), self.record]
 
 
 def plan(
     places: Sequence[Path], mask: Path | None, out: str, form: str | None, preview: str | None
 ) -> list[Task]:
-    """A task for each picture in the files and folders. `preview` is a format or a file's name."""
-    pictures = list(dict.fromkeys(path for place in places for path in pictures_in(place)))
+    """Returns a task for each picture in the places. `preview` is a format or a file's name."""
+    found = (path for place in places for path in pictures_in(place))
+    pictures = list({os.path.abspath(path): path for path in found}.values())
     masks = _masks(mask, len(pictures))
     if len(pictures) > 1 and mask:
-        is_mask = set(map(Path.resolve, pictures_in(mask))).__contains__
-        pictures = [path for path in pictures if not is_mask(path.resolve())]
+        mask_files = set(map(os.path.realpath, pictures_in(mask)))
+        pictures = [path for path in pictures if os.path.realpath(path) not in mask_files]
         if not pictures:
             raise UserError("--mask names the pictures' own folder; give the masks a folder apart")
 
@@ -82,23 +87,15 @@ def require_free(task: Task, overwrite: bool) -> None:
         path = task._replace(cloud=task.cloud.with_suffix(suffix)).record
         with contextlib.suppress(OSError, UserError, KeyError, TypeError):
             record = read_json(path)
-            if task.is_named or record["picture"] == str(task.picture.resolve()):
+            if task.is_named or record["picture"] == os.path.realpath(task.picture):
                 ours |= {*record["digests"], digest_of(path)}
-    inputs = [path.resolve() for path in (task.picture, *(task.masks or ()))]
-    for path in filter(Path.exists, task.outputs):
-        if path.resolve() in inputs:
-            raise UserError(f"{path} is an input; write to another file")
-        if not overwrite and digest_of(path) not in ours:
-            raise UserError(
-                f"{path} exists, and is not an unchanged prediction of {task.picture}; "
-                "give --overwrite"
-            )
-
-
-def digest_of(path: Path) -> str:
-    """What a record notes of each file that was written with it."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    require_replaceable(
+        task.outputs,
+        is_ours=lambda path: digest_of(path) in ours,
+        what=f"prediction of {task.picture}",
+        overwrite=overwrite,
+        inputs=filter(os.path.exists, (task.picture, *(task.masks or ()))),
+    )
 
 
 def _masks(mask: Path | None, count: int) -> Path | dict[str, list[Path]] | None:
@@ -121,15 +118,33 @@ def _masks_for(picture: Path, masks: Path | dict[str, list[Path]] | None) -> lis
 
 
 def _distinct_stems(pictures: Sequence[Path]) -> list[Path]:
-    """Their paths below their common folder, with suffixes only where two would clash."""
+    """Returns the paths below their common folder, with suffixes only where two would clash."""
     paths = [Path(os.path.abspath(picture)) for picture in pictures]
     top = os.path.commonpath([path.parent for path in paths])
     paths = [path.relative_to(top) for path in paths]
-    counts = collections.Counter(str(path.with_suffix("")).casefold() for path in paths)
-    return [
-        path if counts[str(path.with_suffix("")).casefold()] > 1 else path.with_suffix("")
-        for path in paths
-    ]
+    stems = [path.with_suffix("") for path in paths]
+    # A suffix that is put back can cause a new clash: x.jpg is also the stem of x.jpg.png.
+    while True:
+        counts = collections.Counter(map(_folded, stems))
+        pairs = zip(paths, stems, strict=True)
+        longer = [path if counts[_folded(stem)] > 1 else stem for path, stem in pairs]
+        if longer == stems:
+            return [stem.with_name(_shortened(stem.name)) for stem in stems]
+        stems = longer
+
+
+def _folded(path: Path) -> str:
+    """Returns the same text for paths that macOS or Windows would take for one file."""
+    return unicodedata.normalize("NFD", str(path)).casefold()
+
+
+def _shortened(stem: str) -> str:
+    """Returns the stem or, if an ending would not fit after it, its start and a hash."""
+    encoded = os.fsencode(stem)
+    if len(encoded) <= _MOST_STEM_BYTES:
+        return stem
+    tag = f"-{hashlib.sha256(encoded).hexdigest()[:8]}"
+    return encoded[: _MOST_STEM_BYTES - len(tag)].decode(errors="ignore") + tag
 
 
 def _preview(cloud: Path, preview: str | None, count: int) -> Path | None:

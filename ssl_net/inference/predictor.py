@@ -1,13 +1,16 @@
-"""Trained weights, ready for photographs. It calls no compiled op."""
+"""Predicts clouds and poses from photographs with trained weights. It calls no compiled op."""
 
 import collections
+import contextlib
 import itertools
 import os
 import random
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -25,16 +28,16 @@ from ssl_net.runs.run_folder import require_run
 
 BATCH_SIZE = 16
 
+_LOADING = threading.Lock()
+
 
 class Predictor:
-    """What `ssl_net.load` returns."""
+    """Holds a run's weights, as `ssl_net.load` returns them. Threads may share one."""
 
     def __init__(self, run_dir: Path, compiled: bool = True) -> None:
-        """Compiling takes a second, and repays it only over many pictures."""
-        # Keras seeds each new layer from Python's generator, which is the caller's.
-        state = random.getstate()
-        chain = load_trained(run_dir, require_run(run_dir), seeded=False)
-        random.setstate(state)
+        """Loads the weights. Being `compiled` costs a second, which many pictures repay."""
+        with _isolated_from_host():
+            chain = load_trained(run_dir, require_run(run_dir), seeded=False)
         self.model, self.description = chain.model, chain.describe()
         self.has_pose = chain.has_trained("pose_layer")
         self._has_renderer = chain.has_trained("posed_encoder")
@@ -73,7 +76,7 @@ class Predictor:
         return self.reconstruct(map(find_object, batch, masks, boxes))
 
     def reconstruct(self, cutouts: Iterable[Cutout]) -> Reconstruction:
-        """Of objects that have been found."""
+        """Reconstructs objects that have already been cut out of their pictures."""
         remaining = iter(cutouts)
         parts, running = [], collections.deque[Future]()
         # With two batches under way, no core idles while pictures are found and framed.
@@ -93,12 +96,12 @@ class Predictor:
         return {**found, "pictures": pictures, "boxes": np.array([c.box for c in cutouts])}
 
     def outputs(self, pictures: tf.Tensor) -> dict[str, tf.Tensor]:
-        """The points and any pose, by name, for framed RGBA pictures (B, 128, 128, 4)."""
+        """Returns the points and any pose, by name, for framed RGBA pictures (B, H, W, 4)."""
         prediction = self.model(pictures)
         return prediction._asdict() if self.has_pose else {"points": prediction.points}
 
     def recovered_silhouettes(self, result: Reconstruction) -> np.ndarray | None:
-        """(B, 128, 128, 1), from the learned renderer or else by projection. It needs a pose."""
+        """Returns silhouettes (B, H, W, 1), rendered or else projected, or None with no pose."""
         if result.rotations is None or result.translations is None:
             return None
         scene = (result.points, result.rotations, result.translations)
@@ -106,6 +109,20 @@ class Predictor:
             places = map(places_on_object, *scene, result.pictures[..., 3])
             return np.array([covered_by(own, INPUT_SIZE) for own in places], float)[..., None]
         return self.model.recover_silhouettes(Prediction(*map(tf.constant, scene))).numpy()
+
+
+@contextlib.contextmanager
+def _isolated_from_host() -> Iterator[None]:
+    """Makes new layers float32, and then restores the caller's policy and random state."""
+    with _LOADING:
+        # Keras seeds each new layer from Python's generator.
+        policy, state = keras.config.dtype_policy(), random.getstate()
+        keras.config.set_dtype_policy("float32")
+        try:
+            yield
+        finally:
+            keras.config.set_dtype_policy(policy)
+            random.setstate(state)
 
 
 def _is_one_picture(images: object) -> bool:

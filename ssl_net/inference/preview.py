@@ -28,7 +28,7 @@ _OTHER_VIEWS = {
 def write_preview(
     path: Path, photograph: Path, predictor: Predictor, result: Reconstruction
 ) -> None:
-    """Of a batch of one, as PNG or HTML by the suffix."""
+    """Writes the preview of a batch of one, as PNG or HTML according to the suffix."""
     if path.suffix.lower() == ".html":
         write_text(path, _page(photograph, predictor, result))
     else:
@@ -38,7 +38,7 @@ def write_preview(
 def draw_reconstructions(
     photographs: Sequence[Path], predictor: Predictor, result: Reconstruction, dpi: int = 150
 ) -> Figure:
-    """A row each: photograph, mask, three views of the cloud, and any recovered silhouette."""
+    """Draws a row for each photograph, with its mask, its cloud and any recovered silhouette."""
     recovered = predictor.recovered_silhouettes(result)
     rows = []
     for index, path in enumerate(photographs):
@@ -66,7 +66,7 @@ def _page(photograph: Path, predictor: Predictor, result: Reconstruction) -> str
 
 
 def _scene(result: Reconstruction, index: int) -> tuple[np.ndarray, str | np.ndarray, np.ndarray]:
-    """The cloud, its colours, and the camera to see it from first."""
+    """Returns the cloud, its colours, and the camera to see it from first."""
     if result.rotations is None or result.colours is None:
         return result.points[index], PREDICTED_COLOUR, COMMON_ROTATION
     return result.points[index], result.colours[index] / 255, result.rotations[index]

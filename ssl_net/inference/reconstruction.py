@@ -1,4 +1,4 @@
-"""What a prediction returns."""
+"""Defines the result of a prediction."""
 
 import dataclasses
 import functools
@@ -11,7 +11,7 @@ from ssl_net.geometry.colouring import colours_of
 
 @dataclasses.dataclass(frozen=True)
 class Reconstruction:
-    """For B pictures. A model with no pose net has None for the pose, and so for the colours."""
+    """Holds the results for B pictures. Without a pose net, the pose and the colours are None."""
 
     points: np.ndarray  # (B, 2048, 3): +y up, front +x, and a diagonal of about 1.
     rotations: np.ndarray | None  # (B, 3, 3): the camera sees a point p at R p + t.
@@ -20,14 +20,14 @@ class Reconstruction:
     boxes: np.ndarray  # (B, 4): the object's left, top, right and bottom in each upright picture.
 
     def __getitem__(self, index: int) -> "Reconstruction":
-        """One picture's, as a batch of one."""
+        """Returns one picture's results, as a batch of one."""
         parts = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         rows = {name: part[[index]] for name, part in parts.items() if part is not None}
         return dataclasses.replace(self, **rows)
 
     @functools.cached_property
     def colours(self) -> np.ndarray | None:
-        """uint8 RGB (B, 2048, 3), from the pictures."""
+        """The points' uint8 RGB colours (B, n, 3), taken from the pictures."""
         if self.rotations is None or self.translations is None:
             return None
         scenes = zip(self.points, self.rotations, self.translations, self.pictures, strict=True)
@@ -35,7 +35,7 @@ class Reconstruction:
 
     @property
     def camera_points(self) -> np.ndarray:
-        """(B, 2048, 3) in the camera's frame: x right, y down and z ahead."""
+        """The points (B, n, 3) in the camera's frame: x right, y down and z ahead."""
         if self.rotations is None or self.translations is None:
             raise UserError("these weights have no pose net, which learns in stage 3")
         return self.points @ self.rotations.swapaxes(1, 2) + self.translations[:, None]

@@ -1,17 +1,17 @@
 """Writes a SavedModel that needs nothing but TensorFlow."""
 
-import tempfile
 from pathlib import Path
 
 import tensorflow as tf
 
+from ssl_net.files.atomic import write_text
 from ssl_net.geometry.camera import INPUT_SIZE
 from ssl_net.inference.predictor import Predictor
 from ssl_net.preprocessing.framing import frame
 
 
 def export(predictor: Predictor, out: Path) -> None:
-    """`out` must be new or an empty folder, and appears only once it is whole."""
+    """Writes the SavedModel, and a description of its weights, into the new folder `out`."""
 
     def serve(images: tf.Tensor) -> dict[str, tf.Tensor]:
         framed = tf.TensorSpec([INPUT_SIZE, INPUT_SIZE, 4], tf.float32)
@@ -21,10 +21,10 @@ def export(predictor: Predictor, out: Path) -> None:
     module = tf.Module()
     module.__call__ = tf.function(serve, input_signature=[images], autograph=False)
     signature = module.__call__.get_concrete_function()
-    # Only those that prediction reads.
+    # The variables that only training reads are left out.
     module.weights = list(signature.variables)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
-        tf.saved_model.save(module, f"{scratch}/model", signatures=signature)
-        Path(scratch, "model", "weights.txt").write_text(predictor.description + "\n", "utf-8")
-        Path(scratch, "model").replace(out)
+    try:
+        tf.saved_model.save(module, str(out), signatures=signature)
+    except tf.errors.OpError as error:
+        raise OSError(f"cannot write the SavedModel: {error.message}") from error
+    write_text(out / "weights.txt", predictor.description + "\n")

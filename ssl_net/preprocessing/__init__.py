@@ -1,1 +1,1 @@
-"""From a photograph to a network's input: finding the object, and cropping it."""
+"""Turns a photograph into a network's input, by finding the object and cropping it."""

@@ -13,7 +13,7 @@ _SPECK = 0.002  # Of the largest part's area.
 
 
 def stands_out(picture: np.ndarray) -> np.ndarray | None:
-    """Booleans (H, W): where RGB (H, W, 3) differs from its background. None if that is busy."""
+    """Returns where RGB (H, W, 3) differs from its background, or None if that is cluttered."""
     pixels = picture.astype(np.float32)
     fitted = _fit_background(pixels)
     if fitted is None:
@@ -30,7 +30,7 @@ def stands_out(picture: np.ndarray) -> np.ndarray | None:
 
 
 def _fit_background(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
-    """The background (H, W, 3), as a quadratic through the rim, and how far it may stray."""
+    """Returns the background (H, W, 3), a quadratic fitted to the rim, and its tolerance."""
     height, width, _ = pixels.shape
     rim = np.ones((height, width), bool)
     depth = max(1, round(_RIM * min(height, width)))
@@ -52,7 +52,7 @@ def _fit_background(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
 def _shadows(
     pixels: np.ndarray, background: np.ndarray, differs: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """Booleans (H, W): of what `differs`, the darker background whose outline is mostly soft."""
+    """Returns the parts (H, W) of `differs` that are darkened background with a soft outline."""
     grey = pixels.mean(axis=2)
     light = grey / np.maximum(background.mean(axis=2), 1)
     keeps_hue = _largest_channel(pixels - light[..., None] * background) < tolerance

@@ -25,14 +25,14 @@ _OPTIONS = (
 
 
 class Cutout(NamedTuple):
-    """The object (h, w, 4), at most 1024 pixels a side, and its box in the photograph."""
+    """Holds an object's picture (h, w, 4), at most 1024 pixels a side, and its box in the photo."""
 
     picture: np.ndarray
     box: Box
 
 
 def cut_out(picture: np.ndarray, mask: np.ndarray | None = None, box: Box | None = None) -> Cutout:
-    """By the mask, else by transparency, else against a plain background, else by segmentation.
+    """Cuts the object out, by the mask, transparency, a plain background or else segmentation.
 
     Args:
         picture: (H, W, 4).
@@ -57,7 +57,10 @@ def cut_out(picture: np.ndarray, mask: np.ndarray | None = None, box: Box | None
     box = (left + found[0], top + found[1], left + found[2], top + found[3])
     if max(box[2] - box[0], box[3] - box[1]) < _LEAST_SIDE:
         raise UserError(f"the object is under {_LEAST_SIDE} pixels across; {_OPTIONS}")
-    return Cutout(shrunk(Image.fromarray(_cropped(picture, box)), _KEPT_SIDE), box)
+    kept = shrunk(Image.fromarray(_cropped(picture, box)), _KEPT_SIDE)
+    if not silhouettes_of(kept).any():
+        raise UserError(f"the object is too thin to see at {_KEPT_SIDE} pixels; {_OPTIONS}")
+    return Cutout(kept, box)
 
 
 def _cropped(picture: np.ndarray, box: Box) -> np.ndarray:
@@ -82,13 +85,16 @@ def _as_booleans(mask: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def _has_outline(opaque: np.ndarray) -> bool:
-    """Whether transparency traces an object, and is not just the margin of a larger picture."""
+    """Returns whether transparency traces an object, and is not just a photograph's margin."""
     share = int(np.count_nonzero(opaque)) / opaque.size
     return share < 0.4 or (share < 1 and not _is_rectangle(opaque))
 
 
 def _is_rectangle(shape: np.ndarray) -> bool:
-    """Whether booleans (H, W) all but fill a rectangle, at any angle."""
+    """Returns whether a mask (H, W) almost fills a rectangle, at any angle."""
+    # Each row costs 720 numbers, so a long strip is laid on its side.
+    if shape.shape[0] > 2 * shape.shape[1]:
+        shape = shape.T
     rows = np.flatnonzero(shape.any(axis=1))
     lefts, rights = shape.argmax(axis=1), shape.shape[1] - 1 - shape[:, ::-1].argmax(axis=1)
     outline = np.concatenate([lefts[rows], rights[rows]]) + 1j * np.tile(rows, 2)
@@ -98,7 +104,7 @@ def _is_rectangle(shape: np.ndarray) -> bool:
 
 
 def _search(picture: np.ndarray, opaque: np.ndarray, box: Box | None) -> np.ndarray:
-    """Booleans (H, W) for a picture with no transparency to go by."""
+    """Returns the object's mask (H, W) in a picture whose transparency does not outline it."""
     inner = box_of(opaque)
     assert inner is not None
     whole = np.zeros(picture.shape[:2], bool)
@@ -115,7 +121,7 @@ def _search(picture: np.ndarray, opaque: np.ndarray, box: Box | None) -> np.ndar
 
 
 def _only_object(found: np.ndarray) -> np.ndarray:
-    """Without small things that stand apart, such as a caption."""
+    """Returns the mask without small things that stand apart, such as a caption."""
     reach = 1 + int(_GAP * max(_cropped(found, box_of(found) or (0, 0, 0, 0)).shape))
     groups, _ = ndimage.label(ndimage.maximum_filter(found, reach))
     areas = np.bincount(groups[found])
@@ -125,7 +131,7 @@ def _only_object(found: np.ndarray) -> np.ndarray:
 
 
 def _segment(picture: np.ndarray, box: Box) -> np.ndarray:
-    """Booleans (H, W), by OpenCV's GrabCut on the box and what is around it."""
+    """Returns the mask (H, W) that OpenCV's GrabCut finds from the box and its surroundings."""
     try:
         import cv2
     except ImportError as error:

@@ -7,29 +7,29 @@ Box = tuple[int, int, int, int]  # Left, top, right and bottom, without the last
 
 
 def silhouettes_of(pictures: np.ndarray) -> np.ndarray:
-    """Where pictures (..., H, W, 4) are more opaque than not, as booleans (..., H, W)."""
+    """Returns booleans (..., H, W) that are true where the pictures are over half opaque."""
     return pictures[..., 3] > 127
 
 
 def box_of(mask: np.ndarray) -> Box | None:
-    """Around all that is true in booleans (H, W), if anything is."""
+    """Returns the bounding box of a mask (H, W), or None if it is empty."""
     rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
     return (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1) if rows else None
 
 
 def mask_on_white(pictures: np.ndarray, below: int = 240) -> np.ndarray:
-    """Booleans (..., H, W): where some channel is darker. White parts of the object are lost."""
+    """Returns the mask (..., H, W) of all that is not white, so it misses white parts."""
     return np.minimum(np.minimum(pictures[..., 0], pictures[..., 1]), pictures[..., 2]) < below
 
 
 def masked(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The picture, transparent black outside a mask of booleans (H, W)."""
+    """Returns the picture, made transparent black outside a mask of booleans (H, W)."""
     # Each pixel as one number, which is many times faster than four.
     return (np.ascontiguousarray(picture).view(np.uint32) * mask[..., None]).view(np.uint8)
 
 
 def resized_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
-    """A mask of booleans, stretched to (height, width)."""
+    """Returns a mask of booleans, stretched to (height, width)."""
     return np.asarray(Image.fromarray(mask).resize((width, height), Image.Resampling.NEAREST))
 
 

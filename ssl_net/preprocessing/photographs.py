@@ -19,20 +19,21 @@ PREVIEW_ENDING = ".preview"
 
 
 def find_object(image: Image, mask: Image | None = None, box: Box | None = None) -> Cutout:
-    """The object of one picture. An error names the file, if there is one."""
+    """Returns the object in one picture. An error names the file, if there is one."""
     picture = _rgba(image)
     if isinstance(mask, np.ndarray) and mask.dtype != np.uint8:
         mask = (mask > mask.max() / 2).astype(np.uint8)
     drawn = None if mask is None else _rgba(mask)
     try:
         return cut_out(picture, drawn, None if box is None else as_box(box))
-    except UserError as error:
+    except (UserError, MemoryError) as error:
         name = "a picture" if isinstance(image, np.ndarray) else image
-        raise UserError(f"{name}: {error}") from error
+        cause = error if isinstance(error, UserError) else "it does not fit in memory; shrink it"
+        raise UserError(f"{name}: {cause}") from error
 
 
 def as_box(sides: Sequence) -> Box:
-    """From four numbers, or their texts."""
+    """Returns the box that four numbers, or four strings of numbers, give."""
     try:
         left, top, right, bottom = (round(float(side)) for side in sides)
     except (ValueError, OverflowError, TypeError) as error:
@@ -41,7 +42,7 @@ def as_box(sides: Sequence) -> Box:
 
 
 def pictures_in(place: Path) -> list[Path]:
-    """A file itself, or the pictures in and below a folder, without our own previews."""
+    """Returns the pictures in and below a folder, except previews. A file stands for itself."""
     if not place.is_dir():
         return [place]
     paths = [folder / name for folder, _, files in walk(place) for name in files]

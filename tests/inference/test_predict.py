@@ -193,7 +193,7 @@ def test_figure_10_needs_no_compiler(trained, pictures):
 
 def test_the_export_gives_the_same_points_without_our_code(command, predictor, pictures):
     support.ssl_net("export", command[1], "--out=saved")
-    assert "saved exists" in refusal("export", command[1], "--out=saved")
+    assert "not an unchanged export" in refusal("export", "--out=saved")
     np.save("pictures.npy", pictures)
     code = (
         "import sys; sys.modules['ssl_net'] = None; import numpy as np, tensorflow as tf; "
