@@ -46,6 +46,10 @@ def picture_size(path: Path) -> tuple[int, int]:
 
 def shrunk(picture: Image.Image, longest_side: int) -> np.ndarray:
     """Returns the picture's pixels, with no side longer than `longest_side`."""
+    if min(picture.size) * longest_side < max(picture.size):
+        # `thumbnail` may round the short side of such a strip to no pixels at all.
+        size = (longest_side, 1) if picture.width > picture.height else (1, longest_side)
+        return np.asarray(picture.resize(size, Image.Resampling.BOX))
     picture.thumbnail((longest_side, longest_side), Image.Resampling.BOX)
     return np.asarray(picture)
 

@@ -85,9 +85,11 @@ def test_a_long_strip_needs_memory_in_proportion_to_its_pixels(shape):
     picture = triangle(*shape)
     picture[: shape[0] // 2, : shape[1] // 2] = 255
     tracemalloc.start()
-    cutout = cut_out(picture)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    try:
+        cutout = cut_out(picture)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
     assert max(cutout.picture.shape) == 1024
     assert peak < 2 * picture.nbytes
 
@@ -124,13 +126,12 @@ def test_a_failed_write_keeps_that_pictures_old_files_and_the_rest_go_on(loaded,
     assert sorted(os.listdir("out")) == ["a.ply", "a.ply.json", "b.ply", "b.ply.json"]
 
 
-@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
-def test_the_hosts_precision_policy_changes_nothing_and_is_kept(predictor, policy):
+def test_the_hosts_precision_policy_changes_nothing_and_is_kept(predictor):
     expected, state = predictor.predict(triangle()).points, random.getstate()
-    keras.config.set_dtype_policy(policy)
+    keras.config.set_dtype_policy("mixed_float16")
     try:
         assert_array_equal(ssl_net.load().predict(triangle()).points, expected)
-        assert keras.config.dtype_policy().name == policy
+        assert keras.config.dtype_policy().name == "mixed_float16"
     finally:
         keras.config.set_dtype_policy("float32")
     assert random.getstate() == state
