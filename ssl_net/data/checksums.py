@@ -175,7 +175,9 @@ def _crc(values: np.ndarray, before: int = 0) -> int:
     """Returns the CRC-32 of an array, continued from that of the rows before it."""
     if values.dtype == object:
         return crc32("".join(f"{text}\0" for text in values).encode(), before)
-    return crc32(values.reshape(-1).view(np.uint8), before) if values.size else before
+    if not values.size:
+        return before
+    return crc32(values.reshape(-1).view(np.uint8), before)  # type: ignore[arg-type]
 
 
 def _require(is_intact: bool | np.bool_) -> None:

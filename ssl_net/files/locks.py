@@ -40,6 +40,7 @@ def holding(path: Path, wait: bool = True) -> Iterator[Path]:
         filelock.Timeout: Another process holds it, and `wait` is false.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
+    lock: contextlib.AbstractContextManager
     try:
         lock = filelock.FileLock(path, fallback_to_soft=False).acquire(blocking=wait)
     except OSError as error:

@@ -48,7 +48,7 @@ def optimal_matching(a: Points, b: Points, *, tolerance: float = DEFAULT_TOLERAN
     # A tape would not see an op on another thread, but no tape can be watching an array.
     are_arrays = tf.executing_eagerly() and isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
     match = _match_interruptibly if are_arrays and n > _MOST_QUICK_POINTS else _match
-    distances, *proof = match(*clouds.points, tolerance)
+    distances, *proof = match(clouds.points[0], clouds.points[1], tolerance)
     results = [tf.reduce_mean(distances, axis=1), *map(tf.stop_gradient, proof)]
     return Matching(*map(clouds.shaped, results))
 

@@ -90,6 +90,14 @@ def test_a_damaged_or_unwritable_cache_costs_only_time():
     assert_array_equal(read_all()[2], expected)
 
 
+def test_a_file_that_was_compressed_afterwards_reads_the_same():
+    expected = read_all()[2]
+    with h5py.File(PATH, "r+") as file:
+        del file["models/cloud"]
+        file.create_dataset("models/cloud", data=expected, chunks=(1, 2048, 3), compression="gzip")
+    assert_array_equal(read_all()[2], expected)
+
+
 def test_edits_that_are_accepted_get_a_new_fingerprint_and_need_no_cache():
     def fingerprint():
         accept_edits(PATH)
