@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 from unittest import mock
 
-import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -13,7 +12,7 @@ from support import SUPPORT, TINY_SCHEDULE, contents, record, refusal, ssl_net, 
 from support.killing import differences, saved_variables, steps_logged
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from ssl_net.data.store import Store
+from ssl_net.data.store import accept_edits
 from ssl_net.models import PRESETS
 from ssl_net.models.paper.presets import QUICK
 from ssl_net.runs import checkpoints
@@ -272,11 +271,10 @@ def test_an_old_run_trains_on_with_its_optimizer_and_becomes_the_newest_format(
     run = Path(shutil.copytree(SUPPORT / "runs" / f"version-{version}", "run"))
     old = require_run(run)
     # Its data is gone, so the tests' own stands in, under the old fingerprint.
-    with h5py.File(shutil.copy(data, "old.h5"), "r+") as file:
-        file.attrs["fingerprint"] = old.fingerprint
+    with mock.patch("ssl_net.data.checksums.Hasher.fingerprint", old.fingerprint):
+        accept_edits(Path(shutil.copy(data, "old.h5")))
     before = record("joint")
-    with mock.patch.object(Store, "verify", create=True):
-        ssl_net("train", "--run_dir=run", "--data=old.h5", "--extend", "--set=joint.steps=4")
+    ssl_net("train", "--run_dir=run", "--data=old.h5", "--extend", "--set=joint.steps=4")
 
     assert json.loads((run / "run.json").read_text())["version"] == 3
     assert require_run(run).architecture == old.architecture
