@@ -27,22 +27,23 @@ def run(values: flags.FlagValues) -> None:
         raise UserError("give --pix3d, the folder that holds pix3d.json")
     from ssl_net.data.sources.pix3d import pix3d_source
 
-    source = pix3d_source(Path(values.pix3d).expanduser(), values.categories, seed=0)
     run_dir = trained_run.named_run_dir(values)
     record = require_run(run_dir)
+    size = record.architecture.picture_size
+    source = pix3d_source(Path(values.pix3d).expanduser(), values.categories, seed=0, size=size)
     out = Path(values.out or results_folder(run_dir, "eval-pix3d")).expanduser()
     print(f"Found {source.found}")
 
     start_tensorflow()
     from ssl_net.data.preparation import prepare
-    from ssl_net.data.store import Store
+    from ssl_net.data.store import DataSizes, Store
     from ssl_net.data.workers import Workers
     from ssl_net.evaluation.methods import TrainedModel
     from ssl_net.runs.chain import load_trained
 
     chain = load_trained(run_dir, record, values.stage)
     with Workers() as workers:
-        prepare(source, out / "pix3d.h5", workers)
+        prepare(source, out / "pix3d.h5", workers, DataSizes(picture_size=size))
     inspect.show(out / "pix3d.h5", out)
     with Store(out / "pix3d.h5") as store:
         print()

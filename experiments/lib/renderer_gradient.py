@@ -14,7 +14,6 @@ from ssl_net.evaluation import protocol
 from ssl_net.evaluation.methods import predictions
 from ssl_net.models.paper.model import Prediction, SSLNet
 from ssl_net.models.paper.pose_layer import move
-from ssl_net.settings import CLOUD_POINTS
 
 _VIEWS, _BATCH_SIZE = 400, 16
 
@@ -52,9 +51,13 @@ def _gradients(model: SSLNet, batch: Batch, prediction: Prediction) -> list[Grad
 
     def learned(points: tf.Tensor) -> tf.Tensor:
         # Where E_P^2 reads only some of the points, training lets each part take its turn.
-        starts = range(0, CLOUD_POINTS, model.sizes.encoded_points)
+        starts = range(0, model.sizes.points, model.sizes.encoded_points)
         features = [model.posed_encoder(tf.roll(points, -start, axis=1)) for start in starts]
         drawn = tf.stack([model.silhouette_decoder(part) for part in features])
+        return tf.square(drawn - batch.silhouettes)
+
+    def geometric(points: tf.Tensor) -> tf.Tensor:
+        drawn = soft_silhouettes(points, batch.focal_lengths[0], model.sizes.picture_size)
         return tf.square(drawn - batch.silhouettes)
 
     def gradient_of(loss: Callable[[tf.Tensor], tf.Tensor]) -> Gradients:
@@ -65,7 +68,7 @@ def _gradients(model: SSLNet, batch: Batch, prediction: Prediction) -> list[Grad
 
     return [
         gradient_of(learned),
-        gradient_of(lambda points: tf.square(soft_silhouettes(points) - batch.silhouettes)),
+        gradient_of(geometric),
         gradient_of(lambda points: ops.chamfer_distance(points, truths)),
     ]
 

@@ -30,12 +30,13 @@ def silhouette_overlaps(model: SSLNet, store: Store, split: str, seed: int = 0) 
     for batch, prediction in predictions(model, store, views, _BATCH_SIZE):
         shuffled = store.poses(np.array([strangers[view] for view in batch.views.numpy()]))
         labelled = (batch.rotations, batch.translations)
+        scenes = map(np.asarray, (*prediction, batch.focal_lengths))
         guesses = {
             "recovered, predicted pose": recover(prediction),
             "recovered, labelled pose": recover(Prediction(prediction.points, *labelled)),
             "recovered, shuffled poses": recover(Prediction(prediction.points, *shuffled)),
             "mean training silhouette": mean,
-            "projected, predicted pose": project_silhouettes(*map(np.asarray, prediction)),
+            "projected, predicted pose": project_silhouettes(*scenes, size=store.picture_size),
         }
         rows.append({name: iou(guess, batch.silhouettes) for name, guess in guesses.items()})
         bar.update(len(batch.views))

@@ -8,9 +8,12 @@ import tensorflow as tf
 from ssl_net.geometry import camera
 from ssl_net.settings import Phase
 
+# From higher or lower than this, a taller picture no longer shows a taller object.
+_STEEPEST = np.radians(65)
+
 
 class Changes(NamedTuple):
-    """What happens to each of B examples."""
+    """The augmentation of each of B examples."""
 
     mirrored: np.ndarray  # (B,)
     stretch: np.ndarray  # (B, 3): factors along x, y and z. With a picture, z's is x's.
@@ -18,7 +21,7 @@ class Changes(NamedTuple):
 
 
 def draw_changes(phase: Phase, count: int, has_pictures: bool, rng: np.random.Generator) -> Changes:
-    """The changes that the phase asks for; those that it does not ask for change nothing."""
+    """Draws the changes that the phase asks for. The others are set so as to change nothing."""
     mirrored = (rng.random(count) < 0.5) & phase.mirror
     stretch = np.exp(rng.uniform(-phase.stretch, phase.stretch, (count, 3)))
     if has_pictures:
@@ -43,6 +46,17 @@ def cloud_factors(changes: Changes) -> np.ndarray:
     return changes.stretch * np.where(changes.mirrored[:, None], [1, 1, -1], 1)
 
 
+def limit_stretch(changes: Changes, rotations: np.ndarray, has_cameras: bool) -> Changes:
+    """Turns a stretch into a plain zoom wherever its effect on the cloud cannot be told.
+
+    That is so for steep cameras R (B, 3, 3), and for all pictures without cameras. A zoom and a
+    mirroring are right for any camera.
+    """
+    is_unknown = (np.abs(camera.angles_of(rotations)[1]) > _STEEPEST) | (not has_cameras)
+    stretch = np.where(is_unknown[:, None], changes.stretch[:, :1], changes.stretch)
+    return changes._replace(stretch=stretch)
+
+
 def change_scenes(rotations: np.ndarray, changes: Changes) -> tuple[np.ndarray, np.ndarray]:
     """Returns the clouds' factors (B, 3) and the R (B, 3, 3) that `change_views`' pictures show.
 
@@ -53,6 +67,8 @@ def change_scenes(rotations: np.ndarray, changes: Changes) -> tuple[np.ndarray, 
     azimuth, elevation = camera.angles_of(rotations)
     raised = np.arcsin(np.clip(np.sin(elevation) * down / across, -0.99, 0.99))
     height = down * np.cos(elevation) / np.cos(raised)
+    is_steep = np.abs(elevation) > _STEEPEST
+    raised, height = np.where(is_steep, elevation, raised), np.where(is_steep, down, height)
     factors = cloud_factors(changes._replace(stretch=np.column_stack([across, height, across])))
     return factors, camera.rotations_at(np.where(changes.mirrored, -azimuth, azimuth), raised)
 
@@ -68,23 +84,24 @@ def scale_scenes(
 
 
 def view_windows(changes: Changes) -> np.ndarray:
-    """(B, 4): the top, left, bottom and right of what fills each changed view, from 0 to 1."""
+    """Returns the top, left, bottom and right (B, 4), from 0 to 1, of each view's new crop."""
     half_width = 0.5 / changes.stretch[:, 0] * np.where(changes.mirrored, -1, 1)
     half_height = 0.5 / changes.stretch[:, 1]
     return 0.5 + np.column_stack([-half_height, -half_width, half_height, half_width])
 
 
 def change_views(views: tf.Tensor, windows: tf.Tensor, colours: tf.Tensor) -> tf.Tensor:
-    """The middles (B, 128, 128, 4) of RGBA views (B, 137, 137, 4), resampled and recoloured.
+    """Resamples and recolours stored views (B, H, H, 4) into the networks' inputs (B, S, S, 4).
 
     It is `tf.image.crop_and_resize`, which XLA cannot compile, and then a product with `colours`.
     """
+    viewport = camera.Viewport.of_view(views.shape[1])
     # XLA gathers only whole rows fast, so each pixel is packed into one number and transposed.
     by_column = tf.transpose(tf.bitcast(views, tf.int32), [0, 2, 1])
     resampled = tf.zeros([])
-    for columns, column_weights in _neighbours(windows[:, 1], windows[:, 3]):
+    for columns, column_weights in _neighbours(windows[:, 1], windows[:, 3], viewport):
         by_row = tf.transpose(tf.gather(by_column, columns, batch_dims=1), [0, 2, 1])
-        for rows, row_weights in _neighbours(windows[:, 0], windows[:, 2]):
+        for rows, row_weights in _neighbours(windows[:, 0], windows[:, 2], viewport):
             pixels = tf.bitcast(tf.gather(by_row, rows, batch_dims=1), tf.uint8)
             weights = row_weights[:, :, None] * column_weights[:, None]
             resampled += weights[..., None] * tf.cast(pixels, tf.float32)
@@ -96,12 +113,12 @@ def change_views(views: tf.Tensor, windows: tf.Tensor, colours: tf.Tensor) -> tf
     return tf.clip_by_value(mixed + offset, 0, 255)
 
 
-def _neighbours(start: tf.Tensor, end: tf.Tensor) -> list[tuple[tf.Tensor, tf.Tensor]]:
-    """Along one axis: the index and the weight (B, 128) of the pixels on each side of a sample."""
-    last = camera.VIEW_SIZE - 1.0
-    places = (
-        start[:, None] * last + (end - start)[:, None] * tf.range(last + 1)[camera.INPUT_WINDOW]
-    )
+def _neighbours(
+    start: tf.Tensor, end: tf.Tensor, viewport: camera.Viewport
+) -> list[tuple[tf.Tensor, tf.Tensor]]:
+    """Returns the index and weight (B, S) of the pixel on each side of the samples of one axis."""
+    last = viewport.view_size - 1.0
+    places = start[:, None] * last + (end - start)[:, None] * tf.range(last + 1)[viewport.window]
     is_inside = tf.cast((places >= 0) & (places <= last), tf.float32)
     before = tf.clip_by_value(tf.floor(places), 0, last - 1)
     index, share = tf.cast(before, tf.int32), places - before

@@ -1,4 +1,7 @@
-"""The way from a store to the networks: the host reads examples, and the device makes a batch."""
+"""The input pipeline: the host reads examples from a store, and the device makes a batch.
+
+Shapes: B examples, n points in a cloud, S pixels in the networks' input, and H in a stored view.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -11,15 +14,15 @@ from ssl_net import seeds
 from ssl_net.data import augmentation
 from ssl_net.data.order import TrainingOrder
 from ssl_net.data.store import Store
-from ssl_net.geometry.camera import INPUT_WINDOW
+from ssl_net.geometry.camera import Viewport
 from ssl_net.machine import core_count
-from ssl_net.settings import CLOUD_POINTS, Phase
+from ssl_net.settings import Phase
 
-# A `Batch`'s fields, with uint8 RGBA "pixels" (B, 137, 137, 4) for its pictures and alphas. Those
+# A `Batch`'s fields, with uint8 RGBA "pixels" (B, H, H, 4) for its pictures and alphas. Those
 # to be augmented also hold the clouds' "factors", and the views' "windows" and "colours".
 Examples = dict[str, tf.Tensor]
 
-# Each holds a batch, and more would only wait for Python's lock.
+# Each reader thread holds a batch, and more of them would only wait for the GIL.
 _MOST_READERS = 16
 
 
@@ -27,23 +30,23 @@ class Batch(NamedTuple):
     """B examples. In a batch of clouds alone, the pictures and alphas have no rows."""
 
     views: tf.Tensor  # (B,): their numbers in the store.
-    pictures: tf.Tensor  # (B, 128, 128, 3), from 0 to 1, on black.
-    alphas: tf.Tensor  # (B, 128, 128, 1), from 0 to 1.
-    clouds: tf.Tensor  # (B, 2048, 3).
+    pictures: tf.Tensor  # (B, S, S, 3), from 0 to 1, on black.
+    alphas: tf.Tensor  # (B, S, S, 1), from 0 to 1.
+    clouds: tf.Tensor  # (B, n, 3).
     has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud and the pose out.
-    rotations: tf.Tensor  # (B, 3, 3).
+    rotations: tf.Tensor  # (B, 3, 3). The three camera fields are labels only if the store has any.
     translations: tf.Tensor  # (B, 3).
     focal_lengths: tf.Tensor  # (B,).
     first_points: tf.Tensor  # (B,): where in the predicted cloud E_P^2 starts to read.
 
     @property
     def silhouettes(self) -> tf.Tensor:
-        """(B, 128, 128, 1), 0 or 1."""
+        """The paper's binary images (B, S, S, 1), 0 or 1."""
         return tf.cast(self.alphas > 0.5, tf.float32)
 
     @property
     def cutouts(self) -> tf.Tensor:
-        """RGBA (B, 128, 128, 4)."""
+        """The pictures with their alpha, as RGBA (B, S, S, 4)."""
         return tf.concat([self.pictures, self.alphas], axis=3)
 
 
@@ -60,7 +63,8 @@ def to_batch(examples: Examples) -> Batch:
     if "windows" in examples:
         middle = augmentation.change_views(pixels, examples["windows"], examples["colours"])
     else:
-        middle = tf.cast(pixels[:, INPUT_WINDOW, INPUT_WINDOW], tf.float32)
+        window = Viewport.of_view(pixels.shape[1]).window
+        middle = tf.cast(pixels[:, window, window], tf.float32)
     rgb, alpha = tf.split(middle, [3, 1], axis=3)
     return Batch(pictures=rgb * (alpha / 255**2), alphas=alpha / 255, **fields)
 
@@ -103,11 +107,12 @@ def training_examples(
         rows["has_cloud"] = order.is_labelled[share]
         rng = seeds.stream(seed, "changes", phase.name, step)
         drawn = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
-        rows["first_points"] = rng.integers(CLOUD_POINTS, size=phase.batch_size)[share]
+        rows["first_points"] = rng.integers(store.points, size=phase.batch_size)[share]
         if not (phase.mirror or phase.recolour or phase.stretch):
             return rows
         changes = augmentation.Changes(*(column[share] for column in drawn))
         if has_pictures:
+            changes = augmentation.limit_stretch(changes, rows["rotations"], store.has_cameras)
             factors, rotations = augmentation.change_scenes(rows["rotations"], changes)
             windows = augmentation.view_windows(changes)
             changed = {"rotations": rotations, "windows": windows, "colours": changes.colours}

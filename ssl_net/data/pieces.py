@@ -19,7 +19,7 @@ from ssl_net.data.store import Views
 from ssl_net.files.atomic import replacing
 from ssl_net.files.locks import exclusively
 from ssl_net.geometry.outlines import Fit
-from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
+from ssl_net.settings import SCORED_POINTS
 
 _OUR_FILES = re.compile(r"[0-9a-f]{32}\.piece|joined\.h5|\..*\.partial")
 
@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A model's cloud (2048, 3), truth (1024, 3) and views."""
+    """A model's cloud (n, 3), truth (1024, 3) and views."""
 
     cloud: np.ndarray
     truth: np.ndarray
@@ -89,7 +89,7 @@ def _stamps(files: Sequence[Path | str]) -> list[tuple[str, int, int]]:
 def write_piece(path: Path, piece: Piece) -> None:
     """A checksum, a line of JSON, the arrays as float32, and the PNG files."""
     pngs, *cameras = piece.views
-    header = json.dumps([piece.verdict, list(map(len, pngs))]).encode() + b"\n"
+    header = json.dumps([piece.verdict, list(map(len, pngs)), len(piece.cloud)]).encode() + b"\n"
     arrays = (np.asarray(part, "<f4").tobytes() for part in (piece.cloud, piece.truth, *cameras))
     content = b"".join([header, *arrays, *pngs])
     with replacing(path) as scratch:
@@ -102,10 +102,10 @@ def read_piece(path: Path) -> Piece | None:
     if len(stored) <= 4 or stored[:4] != _checksum(stored[4:]):
         return None
     start = stored.index(b"\n", 4) + 1
-    (fit, on_white, remarks), sizes = json.loads(stored[4:start])
+    (fit, on_white, remarks), sizes, points = json.loads(stored[4:start])
     count = len(sizes)
     arrays = []
-    for shape in ((CLOUD_POINTS, 3), (SCORED_POINTS, 3), (count, 3, 3), (count, 3), (count,)):
+    for shape in ((points, 3), (SCORED_POINTS, 3), (count, 3, 3), (count, 3), (count,)):
         arrays.append(np.ndarray(shape, "<f4", stored, start))
         start += arrays[-1].nbytes
     ends = (start + np.cumsum(sizes)).tolist()

@@ -13,29 +13,33 @@ from ssl_net import ops
 from ssl_net.data.pieces import Piece, Pieces, Verdict, claimed, read_piece, write_piece
 from ssl_net.data.sources.base import Recipe, Source, skipped
 from ssl_net.data.splits import Name
-from ssl_net.data.store import UNUSED, Model, Problem, write_store
+from ssl_net.data.store import DEFAULT_SIZES, UNUSED, DataSizes, Model, Problem, write_store
 from ssl_net.data.workers import FULL_DISK, Unusable, Workers
 from ssl_net.errors import UserError
 from ssl_net.files.folders import as_name
 from ssl_net.ops import library
 from ssl_net.progress import progress_bar
-from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
+from ssl_net.settings import SCORED_POINTS
 
 
-def prepare(source: Source, out: Path, workers: Workers) -> None:
-    """Writes the data set `out`. A model that cannot be made is listed in it, with the reason."""
+def prepare(source: Source, out: Path, workers: Workers, sizes: DataSizes = DEFAULT_SIZES) -> None:
+    """Writes the data set `out`. A model that cannot be made is listed in it, with the reason.
+
+    `sizes` must be those that the source was made with.
+    """
     library.load()
     try:
         with claimed(out, source.shared_files) as pieces:
             paths = {recipe.name: pieces.path_of(recipe) for recipe in source.recipes}
-            verdicts, failures = _make_pieces(source.recipes, paths, workers)
+            verdicts, failures = _make_pieces(source.recipes, paths, workers, sizes.points)
             splits, problems = _judge(source, verdicts, failures)
             pieces.clear(keep=frozenset(paths.values()))
             on_white = any(verdict.on_white for verdict in verdicts.values())
             in_order = {name: path for name, path in paths.items() if name in splits}
             _require_room(pieces, in_order)
             joined = pieces.folder / "joined.h5"
-            write_store(joined, _models(in_order, splits), source.kind, on_white, problems)
+            models = _models(in_order, splits)
+            write_store(joined, models, source.kind, on_white, problems, sizes, source.has_cameras)
             os.replace(joined, out)
             pieces.clear()
     except OSError as error:
@@ -48,11 +52,11 @@ def prepare(source: Source, out: Path, workers: Workers) -> None:
 
 
 def _make_pieces(
-    recipes: Sequence[Recipe], paths: Mapping[Name, Path], workers: Workers
+    recipes: Sequence[Recipe], paths: Mapping[Name, Path], workers: Workers, points: int
 ) -> tuple[dict[Name, Verdict], list[Problem]]:
     verdicts, failures, resumed = {}, [], 0
     with progress_bar("prepare", len(recipes), "model") as bar:
-        make = functools.partial(_make_piece, paths, workers)
+        make = functools.partial(_make_piece, paths, workers, points)
         for name, outcome, was_there in workers.map(make, recipes):
             if isinstance(outcome, Verdict):
                 verdicts[name] = outcome
@@ -66,17 +70,17 @@ def _make_pieces(
 
 
 def _make_piece(
-    paths: Mapping[Name, Path], workers: Workers, recipe: Recipe
+    paths: Mapping[Name, Path], workers: Workers, points: int, recipe: Recipe
 ) -> tuple[Name, Verdict | str, bool]:
-    """The model's name, its verdict or else why it failed, and whether its piece was there."""
+    """Returns the model's name, its verdict or why it failed, and whether it was done before."""
     if piece := read_piece(paths[recipe.name]):
         return recipe.name, piece.verdict, True
     try:
         draft = workers.call(recipe.make)
     except Unusable as error:
         return recipe.name, str(error), False
-    # Here, so that only one process loads TensorFlow. The op lets other threads run.
-    cloud = _farthest(draft.surface, CLOUD_POINTS)
+    # Sampling runs here so that only one process loads TensorFlow. The op releases the GIL.
+    cloud = _farthest(draft.surface, points)
     truth = _farthest(draft.scored_surface, SCORED_POINTS)
     verdict = Verdict(draft.fit, draft.on_white, draft.remarks)
     write_piece(paths[recipe.name], Piece(cloud, truth, draft.views, verdict))
@@ -91,7 +95,7 @@ def _farthest(points: np.ndarray, count: int) -> np.ndarray:
 def _judge(
     source: Source, verdicts: Mapping[Name, Verdict], failures: Sequence[Problem]
 ) -> tuple[dict[Name, str], list[Problem]]:
-    """Each made model's split, and all that there is to report."""
+    """Returns the split of each model that was made, and every problem to report."""
     problems, unused = [*failures, *source.skipped], {}
     for name, (fit, on_white, remarks) in verdicts.items():
         problems += [Problem(*name, "kept", remark) for remark in remarks]
@@ -112,7 +116,7 @@ def _judge(
 
 
 def _require_room(pieces: Pieces, paths: Mapping[Name, Path]) -> None:
-    """Finds out before the long copy that it would not fit."""
+    """Raises an `OSError` before the long copy if the disk has no room for it."""
     lacking = sum(path.stat().st_size for path in paths.values())
     lacking -= shutil.disk_usage(pieces.folder).free
     if lacking > 0:

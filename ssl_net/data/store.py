@@ -18,16 +18,17 @@ from ssl_net.files.atomic import replacing
 from ssl_net.files.paths import short_path
 from ssl_net.files.patient import PatientFile
 from ssl_net.files.pictures import decode_pngs
-from ssl_net.geometry.camera import VIEW_SIZE
+from ssl_net.geometry.camera import INPUT_SIZE, Viewport
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
 FORMAT = "ssl-net data"
-FORMAT_VERSION = 1
+# Version 2 adds other sizes and data without cameras. Data that needs neither is written as 1.
+FORMAT_VERSION = 2
 # The split of a model whose cloud does not line up. It is kept only to be looked at.
 UNUSED = "unused"
 
 GENERATED, MESHES, RENDERINGS, PIX3D = "procedural", "meshes", "renderings", "pix3d"
-SHAPENET, SHAPENET_MESHES = "shapenet", "shapenet-meshes"
+SHAPENET, SHAPENET_MESHES, PAIRS = "shapenet", "shapenet-meshes", "pairs"
 _ORIGINS = {
     GENERATED: "generated data, not ShapeNet",
     SHAPENET: "from ShapeNet's renderings",
@@ -55,6 +56,16 @@ _COLUMNS = {
 }
 
 
+class DataSizes(NamedTuple):
+    """The number of points in a training cloud, and the side of the networks' input in pixels."""
+
+    points: int = CLOUD_POINTS
+    picture_size: int = INPUT_SIZE
+
+
+DEFAULT_SIZES = DataSizes()
+
+
 class Views(NamedTuple):
     """One model's V views: RGBA PNG files, R (V, 3, 3), t (V, 3) and focal lengths (V,)."""
 
@@ -65,7 +76,7 @@ class Views(NamedTuple):
 
 
 class Model(NamedTuple):
-    """One object: a cloud (2048, 3) to train on, and another (1024, 3) to be scored against."""
+    """One object: a cloud (n, 3) to train on, and another (1024, 3) to be scored against."""
 
     category: str
     id: str
@@ -90,25 +101,31 @@ def write_store(
     source: str,
     on_white: bool = False,
     problems: Sequence[Problem] = (),
+    sizes: DataSizes = DEFAULT_SIZES,
+    has_cameras: bool = True,
 ) -> None:
     """Writes models a few at a time. `path` appears only once all of them are on the disk."""
     with replacing(path) as scratch, PatientFile(scratch, "w+") as stream:
         with h5py.File(stream, "w") as file:
-            fingerprint = _write_models(file, stream.while_sound(models))
+            fingerprint = _write_models(file, stream.while_sound(models), sizes.points)
             if problems:
                 file.create_dataset("problems", data=problems, dtype=h5py.string_dtype())
             file.attrs.update(source=source, on_white=on_white, fingerprint=fingerprint)
-            file.attrs.update(version=FORMAT_VERSION, format=FORMAT)
+            file.attrs.update(version=1, format=FORMAT)
+            if sizes != DEFAULT_SIZES or not has_cameras:
+                file.attrs.update(version=FORMAT_VERSION, picture_size=sizes.picture_size)
+                file.attrs.update(has_cameras=has_cameras)
         stream.finish()
 
 
-def _write_models(file: h5py.File, models: Iterable[Model]) -> str:
-    """Returns the fingerprint."""
+def _write_models(file: h5py.File, models: Iterable[Model], points: int) -> str:
+    """Writes every column, and returns the fingerprint."""
+    layout = _COLUMNS | {"models/cloud": (np.float32, (points, 3), 1)}
     columns = {
         name: file.create_dataset(
             name, (0, *row), dtype, maxshape=(None, *row), chunks=(chunk, *row)
         )
-        for name, (dtype, row, chunk) in _COLUMNS.items()
+        for name, (dtype, row, chunk) in layout.items()
     }
     fingerprint, png_bytes = hashlib.sha256(), 0
     numbered = enumerate(models)
@@ -171,15 +188,20 @@ class Store:
             self.ids: np.ndarray = self._columns["models/id"].asstr()[:]
             self.splits: np.ndarray = self._columns["models/split"].asstr()[:]
             self.view_counts: np.ndarray = self._columns["models/view_count"][:]
+            self.points: int = self._columns["models/cloud"].shape[1]
+            self.picture_size = int(self._file.attrs.get("picture_size", INPUT_SIZE))
+            # Pix3D's photographs are cropped, which leaves them without a camera.
+            self.has_cameras = self.source != PIX3D and bool(self._file.attrs.get("has_cameras", 1))
         except (OSError, KeyError) as error:
             raise self.damaged() from error
         self.first_views = np.cumsum(self.view_counts) - self.view_counts
-        self.points, self.picture_size, self.has_cameras = CLOUD_POINTS, 128, self.source != PIX3D
+        self.viewport = Viewport(self.picture_size)
 
     def keep_in_memory(self) -> None:
         """Reads and decodes each picture and cloud only once from now on, if they all fit."""
-        pictures = (int(self.view_counts.sum()), VIEW_SIZE, VIEW_SIZE, 4)
-        clouds = (len(self.ids), CLOUD_POINTS, 3)
+        side = self.viewport.view_size
+        pictures = (int(self.view_counts.sum()), side, side, 4)
+        clouds = (len(self.ids), self.points, 3)
         fits = math.prod(pictures) + 4 * math.prod(clouds) <= MOST_CACHED_BYTES
         if fits and not self._cached:
             self._cached = {
@@ -222,11 +244,20 @@ class Store:
         return bool(np.ptp(self._views["focal_length"]))
 
     def require_one_lens(self) -> None:
-        """The paper's learned renderer is told the pose, and nothing of the lens."""
+        """Refuses data with many lenses, since the paper's learned renderer sees only the pose."""
         if self.has_photo_cameras:
             raise UserError(
                 f"the paper's silhouette branch knows one lens, and {self.path} has many; "
-                "use the plus preset, or prepare the data without --cameras=photo"
+                "use the plus preset, or prepare the data "
+                + ("with --ignore_cameras" if self.source == PAIRS else "without --cameras=photo")
+            )
+
+    def require_picture_size(self, size: int) -> None:
+        """Refuses to feed networks that were made for pictures of another size."""
+        if size != self.picture_size:
+            raise UserError(
+                f"the model reads pictures of {size} pixels, and those of {self.path} have "
+                f"{self.picture_size}; prepare the data with --size={size}"
             )
 
     def describe(self) -> str:
@@ -234,6 +265,10 @@ class Store:
         origin = _ORIGINS.get(self.source, f"from {self.source}")
         if self.on_white:
             origin += ", on white: not comparable with Table 2"
+        if (self.points, self.picture_size) != DEFAULT_SIZES:
+            origin += f", {self.points} points and {self.picture_size} pixels"
+        if self.source == PAIRS and not self.has_cameras:
+            origin += ", without cameras"
         count = (self.splits != UNUSED).sum()
         return f"{short_path(self.path)} ({count} models, {origin}; fingerprint {self.fingerprint})"
 
@@ -265,7 +300,7 @@ class Store:
         return list(zip(self.categories[models], self.ids[models], numbers, strict=True))
 
     def clouds(self, models: np.ndarray) -> np.ndarray:
-        """(B, 2048, 3), in farthest-point order."""
+        """Returns the training clouds (B, points, 3), in farthest-point order."""
         return self._cached.get("clouds", self._read_clouds)(models)
 
     def truths(self, models: np.ndarray) -> np.ndarray:
@@ -273,7 +308,7 @@ class Store:
         return self._read("models/truth", models)
 
     def poses(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """R (B, 3, 3) and t (B, 3)."""
+        """Returns R (B, 3, 3) and t (B, 3). Without `has_cameras`, they are only for drawing."""
         return self._views["rotation"][views], self._views["translation"][views]
 
     def focal_lengths(self, views: np.ndarray) -> np.ndarray:
@@ -286,12 +321,16 @@ class Store:
         return [self._columns["png"][start:end].tobytes() for start, end in spans]
 
     def pictures(self, views: np.ndarray) -> np.ndarray:
-        """uint8 RGBA (B, 137, 137, 4)."""
+        """Returns whole views as uint8 RGBA (B, H, H, 4), where H is 137 by default."""
         return self._cached.get("pictures", self._decode)(views)
+
+    def input_pictures(self, views: np.ndarray) -> np.ndarray:
+        """Returns the part of the views that the networks see, as uint8 RGBA (B, S, S, 4)."""
+        return self.pictures(views)[:, self.viewport.window, self.viewport.window]
 
     def _decode(self, views: np.ndarray) -> np.ndarray:
         try:
-            return decode_pngs(self.pngs(views), VIEW_SIZE)
+            return decode_pngs(self.pngs(views), self.viewport.view_size)
         except (OSError, ValueError) as error:
             raise self.damaged() from error
 

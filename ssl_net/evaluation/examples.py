@@ -7,7 +7,6 @@ import numpy as np
 from ssl_net.data.store import Store
 from ssl_net.evaluation.methods import CloudSource
 from ssl_net.evaluation.scoring import Scores
-from ssl_net.geometry.camera import INPUT_WINDOW
 from ssl_net.geometry.frames import to_unit_diagonal
 from ssl_net.plots.results import Example
 from ssl_net.settings import CLOUD_POINTS
@@ -54,8 +53,8 @@ def examples_of(
 
 
 def input_pictures(store: Store, views: np.ndarray) -> np.ndarray:
-    """uint8 RGBA (B, 128, 128, 4): the part of the views that networks see."""
-    return store.pictures(views)[:, INPUT_WINDOW, INPUT_WINDOW]
+    """uint8 RGBA (B, S, S, 4): the part of the views that networks see."""
+    return store.input_pictures(views)
 
 
 def for_drawing(cloud: np.ndarray) -> np.ndarray:

@@ -81,6 +81,7 @@ def predictions(
     model: Reconstructor, store: Store, views: np.ndarray, batch_size: int
 ) -> Iterator[tuple[Batch, Prediction]]:
     """Each batch of the views, with the model's answer."""
+    store.require_picture_size(model.sizes.picture_size)
     predict: Callable[[tf.Tensor], Prediction] = tf.function(
         model, autograph=False, reduce_retracing=True
     )

@@ -3,27 +3,27 @@
 import numpy as np
 from scipy import ndimage, spatial
 
-from ssl_net.geometry import camera
-from ssl_net.geometry.silhouettes import places_on_object
+from ssl_net.geometry.silhouettes import gap_radius, places_on_object
 
-# A point is hidden when another within this many pixels is nearer by more than this depth.
-_REACH, _THICKNESS = 5, 0.06
+# A point is hidden when a neighbour in the picture is nearer by more than this depth.
+_THICKNESS = 0.06
 _MIRROR = np.array([1, 1, -1])
 
 
 def colours_of(
     cloud: np.ndarray, rotation: np.ndarray, translation: np.ndarray, picture: np.ndarray
 ) -> np.ndarray:
-    """uint8 RGB (n, 3) for a cloud (n, 3), from the networks' RGBA (128, 128, 4) on black.
+    """Returns uint8 RGB (n, 3) for a cloud (n, 3), from the networks' RGBA (S, S, 4) on black.
 
     A hidden point takes the colour of the nearest visible one, or of that one's mirror image.
     """
     places = places_on_object(cloud, rotation, translation, picture[..., 3])
-    columns, rows = np.clip(np.nan_to_num(places), 0, camera.INPUT_SIZE - 1).astype(int).T
+    columns, rows = np.clip(np.nan_to_num(places), 0, len(picture) - 1).astype(int).T
     depths = cloud @ rotation[2]
     nearest = np.full(picture.shape[:2], np.inf)
     np.minimum.at(nearest, (rows, columns), depths)
-    is_seen = depths < ndimage.minimum_filter(nearest, _REACH)[rows, columns] + _THICKNESS
+    reach = 2 * gap_radius(len(cloud), len(picture)) + 1
+    is_seen = depths < ndimage.minimum_filter(nearest, reach)[rows, columns] + _THICKNESS
 
     # A point that falls beside the object takes the object's nearest pixel.
     alpha = picture[..., 3]

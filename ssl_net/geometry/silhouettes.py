@@ -5,32 +5,49 @@ import numpy as np
 from ssl_net.geometry import camera
 from ssl_net.geometry.frames import bounding_box
 
-# Wide enough to close the gaps between 2048 points on a surface.
-_CLOSING = 5
+
+def gap_radius(points: int, size: int) -> int:
+    """Returns the radius in pixels of the gaps between a surface's projected points.
+
+    It is 2 for 2048 points in a picture whose `size` is 128 pixels.
+    """
+    return max(1, round(0.7 * size / points**0.5))
 
 
-def project_silhouette(
-    cloud: np.ndarray, rotation: np.ndarray, translation: np.ndarray
+def project_silhouettes(
+    clouds: np.ndarray,
+    rotations: np.ndarray,
+    translations: np.ndarray,
+    focal_lengths: np.ndarray | None = None,
+    size: int = camera.INPUT_SIZE,
 ) -> np.ndarray:
-    """Where a cloud (n, 3) covers the networks' window, as booleans (128, 128, 1)."""
-    places = camera.project(cloud, rotation, translation)
-    return covered_by(places, camera.VIEW_SIZE)[camera.INPUT_WINDOW, camera.INPUT_WINDOW, None]
+    """Returns booleans (B, size, size, 1): where clouds (B, n, 3) cover the networks' input.
+
+    The cameras are R (B, 3, 3), t (B, 3) and focal lengths (B,), by default of 3D-R2N2's lens.
+    """
+    viewport = camera.Viewport(size)
+    side, window = viewport.view_size, viewport.window
+    lenses = [viewport.focal_length] * len(clouds) if focal_lengths is None else focal_lengths
+    scenes = zip(clouds, rotations, translations, lenses, strict=True)
+    views = [covered_by(camera.project(*scene, side), side) for scene in scenes]
+    return np.stack(views)[:, window, window, None]
 
 
 def covered_by(places: np.ndarray, size: int) -> np.ndarray:
-    """Booleans (size, size): where a cloud's places (n, 2) and the gaps between them lie."""
+    """Returns booleans (size, size): where projected points (n, 2) and their gaps lie."""
     pixels = np.floor(places)
     columns, rows = pixels[((pixels >= 0) & (pixels < size)).all(axis=1)].astype(int).T
     hit = np.zeros((size, size), bool)
     hit[rows, columns] = True
-    return ~_grown(~_grown(hit))
+    radius = gap_radius(len(places), size)
+    return ~_dilated(~_dilated(hit, radius), radius)
 
 
-def _grown(mask: np.ndarray) -> np.ndarray:
-    """Returns a mask (H, W) dilated by a square. SciPy's filter takes several times as long."""
+def _dilated(mask: np.ndarray, radius: int) -> np.ndarray:
+    """Returns a mask (H, W) dilated by a square. SciPy takes several times as long."""
     grown = mask.copy()
     for lines in (grown, grown.T):
-        for _ in range(_CLOSING // 2):
+        for _ in range(radius):
             lines[1:] |= lines[:-1]
             lines[:-1] |= lines[1:]
     return grown
@@ -39,7 +56,7 @@ def _grown(mask: np.ndarray) -> np.ndarray:
 def places_on_object(
     cloud: np.ndarray, rotation: np.ndarray, translation: np.ndarray, alpha: np.ndarray
 ) -> np.ndarray:
-    """Where a cloud (n, 3) falls (n, 2) in a crop with this alpha (H, W).
+    """Returns where a cloud (n, 3) falls (n, 2) in a crop with this alpha (H, W).
 
     A crop's lens and centre are unknown, so the cloud's box is laid on the object's.
     """
@@ -49,16 +66,8 @@ def places_on_object(
     return centre + (places - own_centre) * sides.sum() / max(own_sides.sum(), 1e-6)
 
 
-def project_silhouettes(
-    clouds: np.ndarray, rotations: np.ndarray, translations: np.ndarray
-) -> np.ndarray:
-    """(B, 128, 128, 1) from clouds (B, n, 3), R (B, 3, 3) and t (B, 3)."""
-    scenes = zip(clouds, rotations, translations, strict=True)
-    return np.stack([project_silhouette(*scene) for scene in scenes])
-
-
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Intersection over union (B,) of silhouettes (B, H, W, 1), cut at one half."""
+    """Returns the intersection over union (B,) of silhouettes (B, H, W, 1), cut at one half."""
     first, second = np.asarray(first) > 0.5, np.asarray(second) > 0.5
     union = (first | second).sum(axis=(1, 2, 3))
     return (first & second).sum(axis=(1, 2, 3)) / np.maximum(union, 1)

@@ -1,6 +1,7 @@
 """Trained weights, ready for photographs. It calls no compiled op."""
 
 import collections
+import functools
 import itertools
 import os
 import random
@@ -12,7 +13,6 @@ import numpy as np
 import tensorflow as tf
 
 from ssl_net.errors import UserError
-from ssl_net.geometry.camera import INPUT_SIZE
 from ssl_net.geometry.silhouettes import covered_by, places_on_object
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.models.base import Prediction
@@ -38,11 +38,12 @@ class Predictor:
         self.model, self.description = chain.model, chain.describe()
         self.has_pose = chain.has_trained("pose_layer")
         self._has_renderer = chain.has_trained("posed_encoder")
-        self._frame, self._outputs = frame, self.outputs
+        self.picture_size = size = self.model.sizes.picture_size
+        self._frame, self._outputs = functools.partial(frame, size=size), self.outputs
         if compiled:
             cutout = tf.TensorSpec([None, None, 4], tf.uint8)
-            pictures = tf.TensorSpec([None, INPUT_SIZE, INPUT_SIZE, 4], tf.float32)
-            self._frame = tf.function(frame, input_signature=[cutout], autograph=False)
+            pictures = tf.TensorSpec([None, size, size, 4], tf.float32)
+            self._frame = tf.function(self._frame, input_signature=[cutout], autograph=False)
             self._outputs = tf.function(self.outputs, input_signature=[pictures], autograph=False)
 
     def predict(
@@ -93,18 +94,19 @@ class Predictor:
         return {**found, "pictures": pictures, "boxes": np.array([c.box for c in cutouts])}
 
     def outputs(self, pictures: tf.Tensor) -> dict[str, tf.Tensor]:
-        """The points and any pose, by name, for framed RGBA pictures (B, 128, 128, 4)."""
+        """The points and any pose, by name, for framed RGBA pictures (B, S, S, 4)."""
         prediction = self.model(pictures)
         return prediction._asdict() if self.has_pose else {"points": prediction.points}
 
     def recovered_silhouettes(self, result: Reconstruction) -> np.ndarray | None:
-        """(B, 128, 128, 1), from the learned renderer or else by projection. It needs a pose."""
+        """(B, S, S, 1), from the learned renderer or else by projection. It needs a pose."""
         if result.rotations is None or result.translations is None:
             return None
         scene = (result.points, result.rotations, result.translations)
         if not self._has_renderer:
             places = map(places_on_object, *scene, result.pictures[..., 3])
-            return np.array([covered_by(own, INPUT_SIZE) for own in places], float)[..., None]
+            covered = [covered_by(own, self.picture_size) for own in places]
+            return np.array(covered, float)[..., None]
         return self.model.recover_silhouettes(Prediction(*map(tf.constant, scene))).numpy()
 
 

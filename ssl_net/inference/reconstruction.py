@@ -13,10 +13,10 @@ from ssl_net.geometry.colouring import colours_of
 class Reconstruction:
     """For B pictures. A model with no pose net has None for the pose, and so for the colours."""
 
-    points: np.ndarray  # (B, 2048, 3): +y up, front +x, and a diagonal of about 1.
+    points: np.ndarray  # (B, n, 3): +y up, front +x, and a diagonal of about 1.
     rotations: np.ndarray | None  # (B, 3, 3): the camera sees a point p at R p + t.
     translations: np.ndarray | None  # (B, 3).
-    pictures: np.ndarray  # (B, 128, 128, 4): what the network saw, from 0 to 1, on black.
+    pictures: np.ndarray  # (B, S, S, 4): what the network saw, from 0 to 1, on black.
     boxes: np.ndarray  # (B, 4): the object's left, top, right and bottom in each upright picture.
 
     def __getitem__(self, index: int) -> "Reconstruction":
@@ -27,7 +27,7 @@ class Reconstruction:
 
     @functools.cached_property
     def colours(self) -> np.ndarray | None:
-        """uint8 RGB (B, 2048, 3), from the pictures."""
+        """uint8 RGB (B, n, 3), from the pictures."""
         if self.rotations is None or self.translations is None:
             return None
         scenes = zip(self.points, self.rotations, self.translations, self.pictures, strict=True)
@@ -35,7 +35,7 @@ class Reconstruction:
 
     @property
     def camera_points(self) -> np.ndarray:
-        """(B, 2048, 3) in the camera's frame: x right, y down and z ahead."""
+        """(B, n, 3) in the camera's frame: x right, y down and z ahead."""
         if self.rotations is None or self.translations is None:
             raise UserError("these weights have no pose net, which learns in stage 3")
         return self.points @ self.rotations.swapaxes(1, 2) + self.translations[:, None]

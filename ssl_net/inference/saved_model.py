@@ -5,7 +5,6 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from ssl_net.geometry.camera import INPUT_SIZE
 from ssl_net.inference.predictor import Predictor
 from ssl_net.preprocessing.framing import frame
 
@@ -14,8 +13,10 @@ def export(predictor: Predictor, out: Path) -> None:
     """`out` must be new or an empty folder, and appears only once it is whole."""
 
     def serve(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        framed = tf.TensorSpec([INPUT_SIZE, INPUT_SIZE, 4], tf.float32)
-        return predictor.outputs(tf.map_fn(frame, images, fn_output_signature=framed))
+        size = predictor.picture_size
+        framed = tf.TensorSpec([size, size, 4], tf.float32)
+        pictures = tf.map_fn(lambda image: frame(image, size), images, fn_output_signature=framed)
+        return predictor.outputs(pictures)
 
     images = tf.TensorSpec([None, None, None, 4], tf.uint8, name="images")
     module = tf.Module()

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from ssl_net.data.sources.axes_check import Trial
-from ssl_net.data.store import PIX3D, Store
+from ssl_net.data.store import Store
 from ssl_net.files.atomic import replacing
 from ssl_net.files.pictures import decode_pngs
-from ssl_net.geometry.camera import FOCAL_LENGTH, VIEW_SIZE
+from ssl_net.geometry.camera import VIEW_SIZE
 from ssl_net.geometry.outlines import Outlines
 from ssl_net.preprocessing.masking import silhouettes_of
 
@@ -28,7 +29,7 @@ _INSIDE, _OUTSIDE = "#1565e0", "#e8261c"
 
 
 class Tile(NamedTuple):
-    """An RGBA view (137, 137, 4), its R (3, 3) and t (3,), and the cloud (n, 3) to project."""
+    """An RGBA view (H, H, 4), its R (3, 3) and t (3,), and the cloud (n, 3) to project."""
 
     label: str
     is_reported: bool
@@ -36,7 +37,8 @@ class Tile(NamedTuple):
     rotation: np.ndarray
     translation: np.ndarray
     cloud: np.ndarray
-    focal_length: float = FOCAL_LENGTH
+    focal_length: float
+    has_camera: bool = True  # If not, the cloud is drawn beside the picture, not over it.
 
 
 def tiles_of_store(store: Store) -> list[Tile]:
@@ -57,8 +59,7 @@ def tiles_of_store(store: Store) -> list[Tile]:
 
     models = np.array(list(itertools.islice(chosen, _MOST_TILES)))
     views = store.first_views[models]
-    # A photograph's crop has no camera to project with.
-    clouds = store.clouds(models)[:, : 0 if store.source == PIX3D else None]
+    clouds = store.clouds(models)
     pictures, lenses = store.pictures(views), store.focal_lengths(views)
     scenes = zip(models, pictures, *store.poses(views), clouds, lenses, strict=True)
     return [
@@ -66,7 +67,7 @@ def tiles_of_store(store: Store) -> list[Tile]:
             f"{store.splits[model]}: {store.categories[model]}/{store.ids[model]}",
             model in reported,
             *scene,
-        )
+        )._replace(has_camera=store.has_cameras)
         for model, *scene in scenes
     ]
 
@@ -81,6 +82,7 @@ def tiles_of_trials(trials: Sequence[Trial]) -> list[Tile]:
             draft.views.rotations[0],
             draft.views.translations[0],
             draft.surface,
+            draft.views.focal_lengths[0],
         )
         for name, draft, _ in trials[:: math.ceil(len(trials) / _MOST_TILES)]
     ]
@@ -102,21 +104,26 @@ def write_contact_sheet(path: Path, tiles: Sequence[Tile], title: str) -> None:
     figure = Figure(figsize=(_WIDTH * _ZOOM / 100, height * _ZOOM / 100), dpi=100)
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
     legend = "Blue points lie on the silhouette, red ones beside it. A red name was reported."
-    heading = f"{title}\n{legend}" if len(tiles[0].cloud) else title
-    axes.text(_GAP, 5, heading, va="top", fontsize=10, parse_math=False)
+    if not tiles[0].has_camera:
+        legend = "With no cameras, each cloud is drawn by itself. A red name was reported."
+    axes.text(_GAP, 5, f"{title}\n{legend}", va="top", fontsize=10, parse_math=False)
 
     canvas = np.full((height, _WIDTH, 3), 255, np.uint8)
     for number, tile in enumerate(tiles):
         row, column = divmod(number, _TILES_PER_ROW)
         left, top = _GAP + column * across, _TITLE + _LABEL + row * down
-        alpha = tile.picture[..., 3:] / 255
-        shown = alpha * tile.picture[..., :3] + (1 - alpha) * _BACKGROUND
-        pair = np.hstack([shown, (shown + _BACKGROUND) / 2])
+        picture = np.asarray(Image.fromarray(tile.picture).resize((VIEW_SIZE, VIEW_SIZE)))
+        alpha = picture[..., 3:] / 255
+        shown = alpha * picture[..., :3] + (1 - alpha) * _BACKGROUND
+        faded = (shown + _BACKGROUND) / 2 if tile.has_camera else np.full_like(shown, _BACKGROUND)
+        pair = np.hstack([shown, faded])
         canvas[top : top + VIEW_SIZE, left : left + 2 * VIEW_SIZE] = pair
 
         view = (silhouettes_of(tile.picture)[None], tile.rotation[None], tile.translation[None])
         outlines = Outlines(*view, focal_length=tile.focal_length)
         ((u, v),), (is_shown,), (is_inside,) = outlines.place(tile.cloud[:_SHOWN_POINTS])
+        u, v = np.array([u, v]) * (VIEW_SIZE / len(tile.picture))
+        is_inside = is_inside if tile.has_camera else is_shown
         for points, colour in ((is_inside, _INSIDE), (is_shown & ~is_inside, _OUTSIDE)):
             axes.plot(left + VIEW_SIZE + u[points], top + v[points], ".", ms=2.6, mew=0, c=colour)
         label = tile.label if len(tile.label) <= 50 else f"{tile.label[:49]}…"

@@ -31,13 +31,3 @@ def masked(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def resized_mask(mask: np.ndarray, width: int, height: int) -> np.ndarray:
     """A mask of booleans, stretched to (height, width)."""
     return np.asarray(Image.fromarray(mask).resize((width, height), Image.Resampling.NEAREST))
-
-
-def framed(picture: np.ndarray, box: Box, longer_side: int, size: int) -> np.ndarray:
-    """Crops to a box, scales its longer side, and centres it on a transparent (size, size, 4)."""
-    crop = Image.fromarray(picture).crop(box)
-    width, height = (max(1, round(side * longer_side / max(crop.size))) for side in crop.size)
-    frame = Image.new("RGBA", (size, size))
-    scaled = crop.resize((width, height), Image.Resampling.BILINEAR)
-    frame.paste(scaled, ((size - width) // 2, (size - height) // 2))
-    return np.asarray(frame)

@@ -66,7 +66,8 @@ class Summaries:
                 sheet = tf.concat(tf.unstack(rows), axis=0)[None]
                 tf.summary.image("picture_silhouette_recovered", sheet, description=self._note)
             if outcome.points is not None:
-                self._clouds(np.stack([batch.clouds, outcome.points])[:, :_CLOUDS_SHOWN])
+                targets = batch.clouds[:, : outcome.points.shape[1]]
+                self._clouds(np.stack([targets, outcome.points])[:, :_CLOUDS_SHOWN])
 
     def _clouds(self, clouds: np.ndarray) -> None:
         """Puts targets and predictions (2, k, n, 3) in one scene, as a browser shows only a few."""

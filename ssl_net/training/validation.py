@@ -80,6 +80,7 @@ class Validator:
         if outcome.silhouettes is not None and outcome.points is not None:
             # The learned renderer can be fooled; a projection cannot.
             pose = outcome.pose or (batch.rotations, batch.translations)
-            projected = project_silhouettes(*(part.numpy() for part in (outcome.points, *pose)))
+            scenes = (part.numpy() for part in (outcome.points, *pose, batch.focal_lengths))
+            projected = project_silhouettes(*scenes, size=self._store.picture_size)
             values["iou_projected"] = iou(projected, silhouettes)
         return values

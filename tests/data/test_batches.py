@@ -68,7 +68,7 @@ def test_a_data_set_that_is_too_large_is_not_kept(store, monkeypatch):
 
 
 def test_gaps_are_closed_as_scipy_closes_them():
-    for places in np.random.default_rng(0).uniform(-3, 43, (20, 150, 2)):
+    for places in np.random.default_rng(0).uniform(-3, 43, (20, 200, 2)):
         hit = np.histogram2d(*places.T[::-1], bins=np.arange(41))[0] > 0
         assert_array_equal(covered_by(places, 40), ndimage.grey_closing(hit, (5, 5)))
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from support import SUPPORT, ssl_net
 
 from ssl_net.data.batches import plain_batches
-from ssl_net.data.store import Model, Store, Views, write_store
+from ssl_net.data.store import FORMAT_VERSION, Model, Store, Views, write_store
 from ssl_net.errors import UserError
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
 
@@ -48,7 +48,7 @@ def test_the_store_is_never_held_in_memory():
 
 def test_a_store_from_a_later_version_is_refused(data):
     with h5py.File(shutil.copy(data, "x.h5"), "r+") as file:
-        file.attrs["version"] += 1
+        file.attrs["version"] = FORMAT_VERSION + 1
     with pytest.raises(UserError, match="later ssl-net"):
         Store(Path("x.h5"))
 

@@ -18,8 +18,8 @@ from ssl_net.errors import UserError
 from ssl_net.geometry import camera
 from ssl_net.geometry.colouring import colours_of
 from ssl_net.inference import predictor as predictor_module
-from ssl_net.preprocessing.framing import frame
-from ssl_net.preprocessing.masking import box_of, framed, silhouettes_of
+from ssl_net.preprocessing.framing import frame, framed_view
+from ssl_net.preprocessing.masking import box_of, silhouettes_of
 
 CLONE = Path(__file__).resolve().parents[2]
 
@@ -59,7 +59,8 @@ def test_arrays_paths_and_places_in_the_picture_give_the_same_points(predictor, 
 
 def test_an_object_is_scaled_as_in_the_pix3d_protocol_and_set_lower(pictures):
     for picture in pictures:
-        expected = framed(picture, box_of(silhouettes_of(picture)), 93, 128) / 255
+        left, top, right, bottom = box_of(silhouettes_of(picture))
+        expected = framed_view(picture[top:bottom, left:right], centred=True)[4:132, 4:132] / 255
         expected[..., :3] *= expected[..., 3:]
         assert_allclose(frame(picture), np.roll(expected, 4, axis=0), atol=0.02)
 

@@ -40,17 +40,20 @@ class Renderer:
         translation: np.ndarray,
         lighting: Lighting,
         focal_length: float = camera.FOCAL_LENGTH,
+        view_size: int = camera.VIEW_SIZE,
     ) -> np.ndarray:
         """One view from the camera R (3, 3), t (3,).
 
         Returns:
-            uint8 RGBA (137, 137, 4) with straight alpha.
+            uint8 RGBA (view_size, view_size, 4) with straight alpha.
         """
-        view = np.zeros((camera.VIEW_SIZE, camera.VIEW_SIZE, 4), np.uint8)
+        view = np.zeros((view_size, view_size, 4), np.uint8)
         # Rays outside the mesh's outline would hit nothing.
-        outline = camera.project(self._mesh.vertices, rotation, translation, focal_length).T
-        left, top = np.clip(np.floor(outline.min(axis=1)), 0, camera.VIEW_SIZE - 1).astype(int)
-        right, bottom = np.clip(outline.max(axis=1) + 1, 1, camera.VIEW_SIZE).astype(int)
+        outline = camera.project(
+            self._mesh.vertices, rotation, translation, focal_length, view_size
+        ).T
+        left, top = np.clip(np.floor(outline.min(axis=1)), 0, view_size - 1).astype(int)
+        right, bottom = np.clip(outline.max(axis=1) + 1, 1, view_size).astype(int)
 
         eye = -translation @ rotation
         light = self._light(eye, rotation, lighting)
@@ -60,7 +63,9 @@ class Renderer:
         palette[:-1, 3] = 1
         trace = functools.partial(self._trace, eye.astype(np.float32), light, palette)
         columns, rows = np.arange(left, right), np.arange(top, bottom)
-        rays = _ray_directions(columns, rows, rotation, focal_length)
+        rays = _ray_directions(
+            columns - view_size / 2, rows - view_size / 2, rotation, focal_length
+        )
         view[top:bottom, left:right] = _sample_pixels(trace, rays)
         return view
 
@@ -156,8 +161,8 @@ def _shaded(colours: np.ndarray, light: np.ndarray) -> np.ndarray:
 def _ray_directions(
     columns: np.ndarray, rows: np.ndarray, rotation: np.ndarray, focal_length: float
 ) -> np.ndarray:
-    """(rows, columns, 2 x 2 samples, 3) in the object's frame."""
-    offsets = np.array([0.25, 0.75]) - camera.VIEW_SIZE / 2
+    """Returns rays (H, W, 2 x 2, 3) in the object's frame, for pixels counted from the middle."""
+    offsets = np.array([0.25, 0.75])
     across = np.add.outer(columns, offsets[[0, 1, 0, 1]])
     down = np.add.outer(rows, offsets[[0, 0, 1, 1]])
     across = across[..., None] / focal_length * rotation[0]

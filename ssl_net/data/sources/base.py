@@ -1,4 +1,4 @@
-"""What every source of data hands to `prepare`. Workers import it, so it imports no TensorFlow."""
+"""The types that a source of data hands to `prepare`. Workers import this, and no TensorFlow."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,19 +10,19 @@ from ssl_net.data.splits import Name, Splits
 from ssl_net.data.store import Problem, Views
 from ssl_net.geometry.outlines import Fit
 
-# How many random points of a surface a farthest-point sample is chosen from.
+# How many random points of a surface a farthest-point sample is chosen from, at least.
 SURFACE_POINTS = 16384
 
 
 class Draft(NamedTuple):
-    """A model, but for the farthest-point sampling. All is in the project's frame."""
+    """A model in the project's frame, before farthest-point sampling chooses its two clouds."""
 
     views: Views
-    surface: np.ndarray  # (at least 2048, 3): to choose the cloud from.
-    scored_surface: np.ndarray  # (at least 1024, 3): to choose the truth from.
-    fit: Fit | None = None  # Of views that were not made from the same mesh.
+    surface: np.ndarray  # (m, 3): the points that the training cloud is chosen from.
+    scored_surface: np.ndarray  # (k, 3): the points that the ground truth is chosen from.
+    fit: Fit | None = None  # Measured if the views were not rendered here.
     on_white: bool = False
-    remarks: Sequence[str] = ()  # On what was wrong, but did not stop the model being used.
+    remarks: Sequence[str] = ()  # Faults that did not stop the model from being used.
 
 
 class Recipe(NamedTuple):
@@ -34,16 +34,22 @@ class Recipe(NamedTuple):
 
 
 class Source(NamedTuple):
-    """The models to be, in the order of the data set."""
+    """The recipes of a data set's models, in order, and what is known before any is made."""
 
     kind: str
     recipes: Sequence[Recipe]
     splits: Splits
     found: str  # What was recognised, and where.
     skipped: Sequence[Problem] = ()
-    shared_files: Sequence[Path] = ()  # Those that any recipe might read.
+    shared_files: Sequence[Path] = ()  # Files that any recipe might read.
+    has_cameras: bool = True
+
+
+def candidate_count(points: int) -> int:
+    """Returns how many random points of a surface a cloud of this many is chosen from."""
+    return max(SURFACE_POINTS, 4 * points)
 
 
 def skipped(name: Name, reason: str) -> Problem:
-    """The record of a model that is left out."""
+    """Returns the record of a model that is left out."""
     return Problem(*name, "skipped", reason)

@@ -18,7 +18,8 @@ from ssl_net.files.pictures import encode_png, picture_size, read_picture
 from ssl_net.files.text import read_json
 from ssl_net.geometry import camera
 from ssl_net.geometry.frames import Axes
-from ssl_net.preprocessing.masking import Box, framed, masked, resized_mask
+from ssl_net.preprocessing.framing import framed_view
+from ssl_net.preprocessing.masking import Box, masked, resized_mask
 
 _AXES = Axes("+y", "-z")
 _FLAGS = ("truncated", "occluded", "slightly_occluded")
@@ -37,8 +38,10 @@ class _Record(NamedTuple):
     rotation: np.ndarray
 
 
-def pix3d_source(folder: Path, categories: Sequence[str], seed: int) -> Source:
-    """A model for each mesh, with its photographs that are neither truncated nor occluded."""
+def pix3d_source(
+    folder: Path, categories: Sequence[str], seed: int, size: int = camera.INPUT_SIZE
+) -> Source:
+    """Returns a model for each mesh, with those photographs that show the whole object."""
     index = next(
         (at / "pix3d.json" for at, _, files in walk(folder) if "pix3d.json" in files), None
     )
@@ -62,7 +65,8 @@ def pix3d_source(folder: Path, categories: Sequence[str], seed: int) -> Source:
         model_id = record.mesh.parent.name + record.mesh.stem.removeprefix("model")
         models.setdefault((record.category, model_id), []).append(record)
     recipes = [
-        Recipe(name, functools.partial(_read, name, models[name], seed)) for name in sorted(models)
+        Recipe(name, functools.partial(_read, name, models[name], seed, size))
+        for name in sorted(models)
     ]
     found = f"{len(clear)} of {len(wanted)} photographs that are neither truncated nor occluded"
     return Source(PIX3D, recipes, Splits(dict.fromkeys(models, "test")), found)
@@ -100,12 +104,12 @@ def _parse(root: Path, fields: dict) -> _Record:
     )
 
 
-def _read(name: Name, photographs: Sequence[_Record], seed: int) -> Draft:
+def _read(name: Name, photographs: Sequence[_Record], seed: int, size: int) -> Draft:
     mesh = in_project_frame(read_mesh(photographs[0].mesh, textured=False), _AXES)
     pngs, rotations, remarks = [], [], []
     for photograph in photographs:
         try:
-            pngs.append(encode_png(_view(photograph)))
+            pngs.append(encode_png(_view(photograph, size)))
             rotations.append(photograph.rotation)
         except UserError as error:
             remarks.append(f"one photograph is left out: {error}")
@@ -113,12 +117,13 @@ def _read(name: Name, photographs: Sequence[_Record], seed: int) -> Draft:
         raise UserError("; ".join(remarks))
     # The crop has no camera of ours. R is only for drawing, and t is a usual one.
     translations = camera.translations_at(np.full(len(pngs), 0.95))
-    views = Views(pngs, np.array(rotations), translations, np.full(len(pngs), camera.FOCAL_LENGTH))
+    lenses = np.full(len(pngs), camera.Viewport(size).focal_length)
+    views = Views(pngs, np.array(rotations), translations, lenses)
     return Draft(views, *sample_twice(mesh, name, seed), remarks=remarks)
 
 
-def _view(record: _Record) -> np.ndarray:
-    """(137, 137, 4), with the protocol's 128 x 128 picture where the networks look."""
+def _view(record: _Record, size: int) -> np.ndarray:
+    """Returns the view to store: the object masked, cropped to the record's box and centred."""
     path, mask_path, (width, height) = record.picture, record.mask, record.size
     left, top, right, bottom = record.box
     # The EXIF data is faulty at times, so it counts only where the record's size calls for a turn.
@@ -131,9 +136,4 @@ def _view(record: _Record) -> np.ndarray:
     mask = resized_mask(drawn[..., 0] > drawn[..., 0].max() / 2, width, height)
     if not mask[top:bottom, left:right].any():
         raise UserError(f"{mask_path} is empty inside the record's box")
-
-    view = np.zeros((camera.VIEW_SIZE, camera.VIEW_SIZE, 4), np.uint8)
-    view[camera.INPUT_WINDOW, camera.INPUT_WINDOW] = framed(
-        masked(picture, mask), record.box, camera.OBJECT_SIDE, camera.INPUT_SIZE
-    )
-    return view
+    return framed_view(masked(picture, mask)[top:bottom, left:right], size, centred=True)

@@ -32,7 +32,7 @@ def convolution(width: int, size: int, stride: int, precision: str) -> keras.lay
 
 
 class Convolutions(keras.layers.Layer):
-    """Layers 1 to 16 of E_I^1 or E_I^2. Maps (B, 128, 128, C) to (B, 4, 4, widths[-1])."""
+    """Layers 1 to 16 of E_I^1 or E_I^2. Maps (B, S, S, C) to (B, S / 32, S / 32, widths[-1])."""
 
     def __init__(self, widths: Sequence[int], precision: str) -> None:
         super().__init__()

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 
 class ImageEncoder(keras.Model):
-    """E_I^1 or E_I^2 (Table 1, left). Maps pictures (B, 128, 128, C) to features (B, K)."""
+    """E_I^1 or E_I^2 (Table 1, left). Maps pictures (B, S, S, C) to features (B, K)."""
 
     def __init__(self, convolutions: keras.layers.Layer, features: int, name: str) -> None:
         super().__init__(name=name)

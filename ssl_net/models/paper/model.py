@@ -5,7 +5,6 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from ssl_net.geometry.camera import INPUT_SIZE
 from ssl_net.models.base import Prediction, Reconstructor
 from ssl_net.models.importing import imported
 from ssl_net.models.paper.convolutions import Convolutions
@@ -16,7 +15,6 @@ from ssl_net.models.paper.point_encoder import PointEncoder
 from ssl_net.models.paper.pose_layer import PoseLayer, move
 from ssl_net.models.paper.silhouette_decoder import SilhouetteDecoder
 from ssl_net.models.paper.sizes import PaperSizes
-from ssl_net.settings import CLOUD_POINTS
 
 
 class SSLNet(Reconstructor):
@@ -29,9 +27,9 @@ class SSLNet(Reconstructor):
 
     def __init__(self, sizes: PaperSizes, seed: int | None = 0, precision: str = "float32") -> None:
         super().__init__(sizes, seed, precision)
-        cloud = tf.zeros([1, CLOUD_POINTS, 3])
+        cloud = tf.zeros([1, sizes.points, 3])
         features = tf.zeros([1, sizes.features])
-        picture = tf.zeros([1, INPUT_SIZE, INPUT_SIZE, 3])
+        picture = tf.zeros([1, sizes.picture_size, sizes.picture_size, 3])
 
         def add(name: str, create: Callable[[str], keras.Model], sample: tf.Tensor) -> keras.Model:
             self.seed_for(name)
@@ -43,7 +41,7 @@ class SSLNet(Reconstructor):
             return PointEncoder((*sizes.point_widths, sizes.features), sizes.encoded_points, name)
 
         def point_decoder(name: str) -> PointDecoder:
-            return PointDecoder(sizes.point_decoder_widths, name)
+            return PointDecoder(sizes.point_decoder_widths, sizes.points, name)
 
         def image_encoder(name: str) -> ImageEncoder:
             if sizes.image_encoder:
@@ -55,7 +53,9 @@ class SSLNet(Reconstructor):
             return ImageEncoder(convolutions, sizes.features, name)
 
         def silhouette_decoder(name: str) -> SilhouetteDecoder:
-            return SilhouetteDecoder(sizes.features, sizes.silhouette_widths, precision, name)
+            return SilhouetteDecoder(
+                sizes.features, sizes.silhouette_widths, sizes.picture_size, precision, name
+            )
 
         self.point_encoder = add("point_encoder", point_encoder, cloud)
         self.point_decoder = add("point_decoder", point_decoder, features)
@@ -79,6 +79,6 @@ class SSLNet(Reconstructor):
         return Prediction(points, *self.pose_layer(trunk))
 
     def recover_silhouettes(self, prediction: Prediction) -> tf.Tensor:
-        """(B, 128, 128, 1): the posed cloud through the learned renderer, E_P^2 and D_I."""
+        """(B, S, S, 1): the posed cloud through the learned renderer, E_P^2 and D_I."""
         features = self.posed_encoder(move(*prediction), training=False)
         return self.silhouette_decoder(features)

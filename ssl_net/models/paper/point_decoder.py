@@ -6,21 +6,21 @@ import keras
 import tensorflow as tf
 
 from ssl_net.models.paper.normalized_dense import NormalizedDense
-from ssl_net.settings import CLOUD_POINTS
 
 
 class PointDecoder(keras.Model):
-    """D_P: three dense layers. Maps features (B, K) to clouds (B, 2048, 3)."""
+    """D_P: three dense layers. Maps features (B, K) to clouds (B, points, 3)."""
 
-    def __init__(self, widths: Sequence[int], name: str) -> None:
+    def __init__(self, widths: Sequence[int], points: int, name: str) -> None:
         super().__init__(name=name)
+        self._points = points
         self.hidden = [NormalizedDense(width) for width in widths]
         # Starts with every point inside the shapes' box, where chamfer distance can reach it.
         self.coordinates = keras.layers.Dense(
-            3 * CLOUD_POINTS, kernel_initializer=keras.initializers.VarianceScaling(0.01)
+            3 * points, kernel_initializer=keras.initializers.VarianceScaling(0.01)
         )
 
     def call(self, features: tf.Tensor, training: bool = False) -> tf.Tensor:
         for layer in self.hidden:
             features = layer(features, training=training)
-        return tf.reshape(self.coordinates(features), [-1, CLOUD_POINTS, 3])
+        return tf.reshape(self.coordinates(features), [-1, self._points, 3])

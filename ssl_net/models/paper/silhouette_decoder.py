@@ -9,18 +9,24 @@ import tensorflow as tf
 from ssl_net.models.paper.convolutions import convolution
 from ssl_net.models.paper.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 
-# (which width, kernel size, stride, convolutions that follow) of each deconvolution.
-_BLOCKS = ((4, 5, 4, 1), (4, 3, 2, 2), (3, 3, 2, 2), (2, 3, 2, 2), (1, 3, 2, 2), (0, 3, 2, 0))
+# (which width, kernel size, stride, convolutions that follow) of each deconvolution but the first.
+_BLOCKS = ((4, 3, 2, 2), (3, 3, 2, 2), (2, 3, 2, 2), (1, 3, 2, 2), (0, 3, 2, 0))
 
 
 class SilhouetteDecoder(keras.Model):
-    """D_I (Table 1, right). Maps features (B, K) to silhouettes (B, 128, 128, 1) from 0 to 1."""
+    """D_I (Table 1, right). Maps features (B, K) to silhouettes (B, S, S, 1) from 0 to 1."""
 
-    def __init__(self, features: int, widths: Sequence[int], precision: str, name: str) -> None:
+    def __init__(
+        self, features: int, widths: Sequence[int], picture_size: int, precision: str, name: str
+    ) -> None:
         super().__init__(name=name)
         self.stack = []
         channels = features
-        for level, size, stride, followers in _BLOCKS:
+        # The first layer makes a map that the others enlarge 32 times: 4 x 4 in Table 1.
+        first = math.ceil(picture_size / 32)
+        spare = (32 * first - picture_size) // 2
+        self._window = slice(spare, spare + picture_size)
+        for level, size, stride, followers in ((4, first + 1, first, 1), *_BLOCKS):
             width = widths[level]
             self.stack.append(_deconvolution(channels, width, size, stride, precision))
             self.stack.extend([convolution(width, 3, 1, precision) for _ in range(followers)])
@@ -39,7 +45,8 @@ class SilhouetteDecoder(keras.Model):
         maps = features[:, None, None, :]
         for layer in self.stack:
             maps = layer(maps)
-        return tf.sigmoid(tf.cast(self.logits(maps), tf.float32))
+        logits = self.logits(maps)[:, self._window, self._window]
+        return tf.sigmoid(tf.cast(logits, tf.float32))
 
 
 def _deconvolution(

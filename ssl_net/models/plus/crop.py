@@ -1,10 +1,9 @@
 """Crops a picture to its object, so that neither its place nor its size matters."""
 
+import math
 from typing import NamedTuple
 
 import tensorflow as tf
-
-from ssl_net.geometry.camera import INPUT_SIZE
 
 CROP_SIZE = 80
 _MARGIN = 1.08
@@ -16,15 +15,16 @@ class Crop(NamedTuple):
     pictures: tf.Tensor
     centres: tf.Tensor  # Across, then down.
     half_sides: tf.Tensor
+    picture_size: int  # The side of the picture that it was cut from.
 
 
 def crop_to_object(pictures: tf.Tensor) -> Crop:
-    """Of RGBA pictures (B, 128, 128, 4) on black. An empty one is taken whole."""
-    alpha = pictures[..., 3]
+    """Crops RGBA pictures (B, S, S, 4) on black. An empty one is taken whole."""
+    size, alpha = pictures.shape[1], pictures[..., 3]
     profiles = tf.stack([tf.reduce_max(alpha, axis=1), tf.reduce_max(alpha, axis=2)], axis=1)
     is_object = profiles >= 0.2 * tf.reduce_max(profiles, axis=2, keepdims=True)
-    pixels = tf.range(0.5, INPUT_SIZE)
-    low = tf.reduce_min(tf.where(is_object, pixels - 0.5, INPUT_SIZE), axis=2)
+    pixels = tf.range(0.5, size)
+    low = tf.reduce_min(tf.where(is_object, pixels - 0.5, size), axis=2)
     high = tf.reduce_max(tf.where(is_object, pixels + 0.5, 0), axis=2)
     centres = (low + high) / 2
     half_sides = _MARGIN / 2 * tf.reduce_max(high - low, axis=1, keepdims=True)
@@ -38,10 +38,11 @@ def crop_to_object(pictures: tf.Tensor) -> Crop:
         return tf.nn.relu(reach - tf.abs(samples[..., None] - places))
 
     # Pixels beyond the edge count in the sum, as black.
-    around = tf.floor(samples)[..., None] + tf.range(-2.5, 4)
+    farthest = math.ceil(_MARGIN * size / CROP_SIZE) + 1
+    around = tf.floor(samples)[..., None] + tf.range(0.5 - farthest, farthest + 1)
     weights = tent(pixels) / tf.reduce_sum(tent(around), axis=3, keepdims=True)
     for axis in (1, 0):
         other = pictures.shape[2]
-        lines = tf.matmul(weights[:, axis], tf.reshape(pictures, [-1, INPUT_SIZE, other * 4]))
+        lines = tf.matmul(weights[:, axis], tf.reshape(pictures, [-1, size, other * 4]))
         pictures = tf.transpose(tf.reshape(lines, [-1, CROP_SIZE, other, 4]), [0, 2, 1, 3])
-    return Crop(pictures, centres, half_sides)
+    return Crop(pictures, centres, half_sides, size)

@@ -34,7 +34,7 @@ class PlusNet(Reconstructor):
         self.seed_for("point_decoder")
         self.point_decoder = CoarseDecoder(sizes.features, precision, "point_decoder")
         self.seed_for("refiner")
-        self.refiner = Refiner(sizes.looks_at_picture, precision, "refiner")
+        self.refiner = Refiner(sizes.looks_at_picture, sizes.points, precision, "refiner")
         self.built = True
 
     def load_pretrained(self) -> None:

@@ -4,6 +4,8 @@ Coordinates are (B, 3, n) and states are (n, B, width). Laid out so, mixing acro
 mixing across points are each one plain matrix product.
 """
 
+import math
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -15,7 +17,8 @@ from ssl_net.models.plus.layers import Residual, dense
 from ssl_net.models.plus.viewpoint import Viewpoint
 
 # Each step's width, how many points it makes of each, and whether its points confer.
-_STEPS = ((128, 1, True), (128, 2, True), (96, 2, False), (64, 2, False))
+_STEPS = ((128, 1, True), (128, 2, True), (96, 2, False))
+_LAST_WIDTH = 64  # The last step makes as many points of each as the cloud needs.
 _MIRROR = np.array([1, 1, -1], np.float32)
 _RIM = 0.008  # How far inside the outermost point another still has a say in the box.
 _GEOMETRY = 13  # A point in three frames, and two offsets within cells.
@@ -91,15 +94,17 @@ class Step(keras.layers.Layer):
 class Refiner(keras.Model):
     """Gives the cloud (B, 3, n) after each step. Every prefix of 256 k points covers the shape."""
 
-    def __init__(self, looks: bool, precision: str, name: str) -> None:
+    def __init__(self, looks: bool, points: int, precision: str, name: str) -> None:
         super().__init__(name=name)
-        self._looks = looks
-        widths = [_STEPS[0][0] // 4, *(width for width, _, _ in _STEPS)]
+        self._looks, self._points = looks, points
+        parents = COARSE_POINTS * math.prod(children for _, children, _ in _STEPS)
+        steps = (*_STEPS, (_LAST_WIDTH, math.ceil(points / parents), False))
+        widths = [steps[0][0] // 4, *(width for width, _, _ in steps)]
         self.feature_map = FeatureMap(precision)
         first = keras.initializers.RandomNormal(stddev=0.5)
         self.identities = self.add_weight((COARSE_POINTS, 1, widths[0]), first)
         self.steps = [
-            Step(inputs, *step, precision) for inputs, step in zip(widths, _STEPS, strict=False)
+            Step(inputs, *step, precision) for inputs, step in zip(widths, steps, strict=False)
         ]
         self.built = True
 
@@ -117,7 +122,7 @@ class Refiner(keras.Model):
         for step in self.steps:
             points, states = step.call(points, states, features, context, viewpoint, frames)
             clouds.append(points)
-        return [*clouds[:-1], _trimmed(points)]
+        return [*clouds[:-1], _trimmed(points[..., : self._points])]
 
 
 def _trimmed(points: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ssl_net.geometry.camera import INPUT_WINDOW, VIEW_SIZE
+from ssl_net.geometry import camera
 from ssl_net.models.plus.crop import Crop
 from ssl_net.models.plus.layers import dense
 
@@ -29,12 +29,10 @@ class Viewpoint(NamedTuple):
     scale: tf.Tensor  # (B,)
 
     def rotations(self) -> tf.Tensor:
-        """(B, 3, 3), as `camera.rotations_at` gives them."""
-        azimuth, elevation = self.azimuth, self.elevation
-        right = tf.stack([tf.sin(azimuth), tf.zeros_like(azimuth), -tf.cos(azimuth)], axis=1)
-        level = -tf.cos(elevation)
-        ahead = [level * tf.cos(azimuth), -tf.sin(elevation), level * tf.sin(azimuth)]
-        ahead = tf.stack(ahead, axis=1)
+        """Returns R (B, 3, 3)."""
+        rotations = camera.rotations_at(self.azimuth, self.elevation, keras.ops)
+        right, _, ahead = tf.unstack(rotations, axis=1)
+        # The same middle row, but rounded as it was when the shipped weights were trained.
         return tf.stack([right, tf.linalg.cross(ahead, right), ahead], axis=1)
 
     def translations(self) -> tf.Tensor:
@@ -44,7 +42,9 @@ class Viewpoint(NamedTuple):
     def places(self, turned: tf.Tensor) -> tf.Tensor:
         """Where in the crop (B, 2, n) points fall, given R p (B, 3, n)."""
         depths = tf.maximum(1 + self.nearness[:, None, None] * turned[:, 2:], 0.1)
-        return self.centre[..., None] + self.scale[:, None, None] * turned[:, :2] / depths
+        return camera.pinhole(
+            turned[:, :2], depths, self.scale[:, None, None], self.centre[..., None]
+        )
 
 
 def true_viewpoint(
@@ -53,10 +53,9 @@ def true_viewpoint(
     """From the labels R (B, 3, 3), t (B, 3) and focal lengths (B,) of a crop's whole view."""
     nearness = 1 / translations[:, 2]
     return Viewpoint(
-        azimuth=tf.atan2(rotations[:, 0, 0], -rotations[:, 0, 2]),
-        elevation=tf.atan2(-rotations[:, 2, 1], -rotations[:, 1, 1]),
+        *camera.angles_of(rotations, keras.ops),
         nearness=nearness,
-        centre=(VIEW_SIZE / 2 - INPUT_WINDOW.start - crop.centres) / crop.half_sides,
+        centre=(camera.Viewport(crop.picture_size).centre - crop.centres) / crop.half_sides,
         scale=focal_lengths * nearness / crop.half_sides[:, 0],
     )
 

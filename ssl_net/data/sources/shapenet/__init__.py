@@ -16,12 +16,14 @@ from ssl_net.data.sources.shapenet.layouts import (
     choose,
     find_models,
 )
+from ssl_net.data.sources.shapenet.surfaces import LMNET_POINTS, read_lmnet
 from ssl_net.data.sources.shapenet.views import outlines_of
 from ssl_net.data.splits import Name
 from ssl_net.data.store import RENDERINGS, SHAPENET, SHAPENET_MESHES, Problem
 from ssl_net.errors import UserError
 from ssl_net.files.folders import describe_contents
 from ssl_net.geometry.frames import Axes
+from ssl_net.settings import CLOUD_POINTS
 
 
 def renderings_source(
@@ -30,8 +32,9 @@ def renderings_source(
     split_file: Path | None,
     turn: tuple[str | None, str | None],
     seed: int,
+    points: int = CLOUD_POINTS,
 ) -> tuple[Source, Axes]:
-    """The models that have both views and a shape, and the axes that the shapes are taken in.
+    """Returns the models that have both views and a shape, and the axes that the shapes are in.
 
     Without `shapes`, they are looked for in `renderings`. `turn` is the user's up and front.
     """
@@ -43,6 +46,11 @@ def renderings_source(
     shaped = _among(finds, SHAPE_LAYOUTS, shapes or renderings, "--shapes")
     layout = choose({each: len(models.keys() & views.keys()) for each, models in shaped.items()})
     surfaces, axes = shaped[layout], layout.axes.overridden(*turn)
+    if layout.read is read_lmnet and points > LMNET_POINTS:
+        raise UserError(
+            f"{layout.title} have only {LMNET_POINTS} points; for --points={points}, "
+            "give ShapeNetCore's meshes or Occupancy Networks' clouds as --shapes"
+        )
 
     paired = views.keys() & surfaces.keys()
     if not paired:
@@ -56,7 +64,9 @@ def renderings_source(
     for key in sorted(paired, key=choy.named):
         if (name := choy.named(key)) not in unlisted:
             folder, path = f"{views[key]}/{view_layout.entry}", f"{surfaces[key]}/{layout.entry}"
-            make = functools.partial(_pair, name, view_layout, folder, layout, path, axes, seed)
+            make = functools.partial(
+                _pair, name, view_layout, folder, layout, path, axes, seed, points
+            )
             recipes.append(Recipe(name, make, (folder, path, surfaces[key])))
 
     found = f"{len(recipes)} models with {view_layout.title} and {layout.title} ({axes.flags})"
@@ -72,7 +82,7 @@ def core_source(
     shots: Shots,
     seed: int,
 ) -> Source | None:
-    """ShapeNetCore's meshes, to be rendered here. None if the folder holds something else."""
+    """Returns ShapeNetCore's meshes to render here, or None if the folder holds something else."""
     finds = find_models(folder, MESH_LAYOUTS)
     counts = {layout: len(models) for layout, models in finds.items() if choy.is_shapenet(models)}
     if not counts:
@@ -102,7 +112,7 @@ def _among(finds: Finds, layouts: Sequence[Layout], folder: Path, flag: str) -> 
 def _unpaired(
     views: Mapping[Name, Path], surfaces: Mapping[Name, Path], layout: Layout
 ) -> list[Problem]:
-    """Shapes of a category with no views at all are not listed: ShapeNetCore has 42 such."""
+    """Lists the models that lack views or a shape, except whole categories without views."""
     synsets = {synset for synset, _ in views}
     return [
         *(
@@ -122,11 +132,18 @@ def _unlisted(names: set[Name], split_file: Path | None) -> list[Problem]:
 
 
 def _pair(
-    name: Name, view_layout: Layout, folder: str, layout: Layout, path: str, axes: Axes, seed: int
+    name: Name,
+    view_layout: Layout,
+    folder: str,
+    layout: Layout,
+    path: str,
+    axes: Axes,
+    seed: int,
+    points: int,
 ) -> Draft:
     """Reads one model's views and shape, and measures how they line up."""
     views, pictures, on_white = view_layout.read(Path(folder))
-    cloud, truth, remarks = layout.read(Path(path), name, seed)
+    cloud, truth, remarks = layout.read(Path(path), name, seed, points)
     cloud, truth = axes.to_project(cloud), axes.to_project(truth)
     fit = outlines_of(pictures, views, on_white).fit(cloud)
     return Draft(views, cloud, truth, fit, on_white, remarks)

@@ -1,6 +1,7 @@
-"""Reads one model's published shape, as points to choose its cloud and its truth from.
+"""Reads one model's published shape, as points to choose its two clouds from.
 
 Each reader centres and scales the points as the project's frame has them, and leaves their axes.
+Its `count` is the number of points that the training cloud will have.
 """
 
 from pathlib import Path
@@ -16,20 +17,22 @@ from ssl_net.errors import UserError
 from ssl_net.files.arrays import read_array, read_arrays
 from ssl_net.files.meshes import read_mesh
 from ssl_net.geometry.frames import Axes, centred
-from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
+from ssl_net.settings import SCORED_POINTS
+
+LMNET_POINTS = 2048
 
 
 class Surfaces(NamedTuple):
-    """Points (m, 3) for the cloud, others (k, 3) for the truth, and what to say about them."""
+    """Points (m, 3) for the training cloud, points (k, 3) for the ground truth, and remarks."""
 
     cloud: np.ndarray
     truth: np.ndarray
     remarks: tuple[str, ...] = ()
 
 
-def read_lmnet(path: Path, name: Name, seed: int) -> Surfaces:
-    """`pointcloud_2048.npy`, and for the truth the `pointcloud_1024.npy` beside it."""
-    cloud = centred(_checked(read_array(path), path, CLOUD_POINTS))
+def read_lmnet(path: Path, name: Name, seed: int, count: int) -> Surfaces:
+    """Reads `pointcloud_2048.npy`, and for the ground truth the `pointcloud_1024.npy` beside it."""
+    cloud = centred(_checked(read_array(path), path, LMNET_POINTS))
     scored = path.with_name("pointcloud_1024.npy")
     if scored.exists():
         return Surfaces(cloud, centred(_checked(read_array(scored), scored, SCORED_POINTS)))
@@ -37,27 +40,27 @@ def read_lmnet(path: Path, name: Name, seed: int) -> Surfaces:
     return Surfaces(cloud, cloud, (remark,))
 
 
-def read_core_v1(path: Path, name: Name, seed: int) -> Surfaces:
-    """`model.obj`, which the renderings were made from as it is."""
-    return Surfaces(*sample_twice(read_mesh(path, textured=False), name, seed))
+def read_core_v1(path: Path, name: Name, seed: int, count: int) -> Surfaces:
+    """Samples `model.obj`, which the renderings were made from as it is."""
+    return Surfaces(*sample_twice(read_mesh(path, textured=False), name, seed, count))
 
 
-def read_core_v2(path: Path, name: Name, seed: int) -> Surfaces:
-    """`model_normalized.obj`, whose own scale counts stray lines as well as faces."""
+def read_core_v2(path: Path, name: Name, seed: int, count: int) -> Surfaces:
+    """Samples `model_normalized.obj`, whose own scale counts stray lines as well as faces."""
     mesh = in_project_frame(read_mesh(path, textured=False), Axes())
-    return Surfaces(*sample_twice(mesh, name, seed))
+    return Surfaces(*sample_twice(mesh, name, seed, count))
 
 
-def read_occupancy(path: Path, name: Name, seed: int) -> Surfaces:
-    """`pointcloud.npz`: random points of the surface, with the scale and the place they had."""
+def read_occupancy(path: Path, name: Name, seed: int, count: int) -> Surfaces:
+    """Reads the random surface points of `pointcloud.npz`, at their original scale and place."""
     arrays = read_arrays(path, ["points", "scale", "loc"])
     points = arrays["points"]
     if points.ndim == 2 and len(points) > 2 * SURFACE_POINTS:
         rng = seeds.stream(seed, "surface", *name)
         points = points.take(rng.choice(len(points), 2 * SURFACE_POINTS, replace=False), axis=0)
-    points = _checked(points, path, CLOUD_POINTS) * arrays["scale"] + arrays["loc"]
-    points = _checked(points, path, CLOUD_POINTS)
-    half = max(len(points) // 2, CLOUD_POINTS)
+    points = _checked(points, path, count) * arrays["scale"] + arrays["loc"]
+    points = _checked(points, path, count)
+    half = max(len(points) // 2, count)
     return Surfaces(points[:half], points[-half:])
 
 

@@ -21,13 +21,6 @@ _MOST_PICTURE_BYTES = 2**22
 _DARKER_THAN_SPECKS = 210
 # Bytes 12 to 25 of a PNG file that can be stored as it is: 137 x 137, 8 bits, RGBA.
 _STORABLE = b"IHDR" + struct.pack(">IIBB", camera.VIEW_SIZE, camera.VIEW_SIZE, 8, 6)
-_OUR_INTRINSICS = np.array(
-    [
-        [camera.FOCAL_LENGTH, 0, camera.VIEW_SIZE / 2],
-        [0, camera.FOCAL_LENGTH, camera.VIEW_SIZE / 2],
-        [0, 0, 1],
-    ]
-)
 
 
 class Published(NamedTuple):
@@ -82,7 +75,7 @@ def read_occupancy(folder: Path) -> Published:
         projections = [
             matrices[f"camera_mat_{i}"] @ matrices[f"world_mat_{i}"] for i in range(count)
         ]
-        poses = np.linalg.inv(_OUR_INTRINSICS) @ np.stack(projections[:MOST_VIEWS])
+        poses = np.linalg.inv(camera.intrinsics()) @ np.stack(projections[:MOST_VIEWS])
         rotations, translations = poses[..., :3], poses[..., 3]
     except (KeyError, ValueError, IndexError) as error:
         raise UserError(f"{path} needs world_mat_i (3 x 4) and camera_mat_i (3 x 3)") from error
