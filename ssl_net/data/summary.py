@@ -32,7 +32,8 @@ def format_problems(problems: Sequence[Problem], listed_in: Path) -> str:
     for outcome in ("skipped", UNUSED, "kept"):
         if alike := [problem for problem in problems if problem.outcome == outcome]:
             models = len({problem[:2] for problem in alike})
-            lines.append(f"Reported and {outcome}: {models} (all are in {listed_in})")
+            remarks = f", with {len(alike)} remarks" if len(alike) > models else ""
+            lines.append(f"Reported and {outcome}: {models}{remarks} (all are in {listed_in})")
             lines += [f"  {p.category}/{p.id}: {p.reason}" for p in alike[:_SHOWN_PROBLEMS]]
     return "\n".join(lines)
 

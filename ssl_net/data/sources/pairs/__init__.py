@@ -1,0 +1,19 @@
+"""Models from a user's own pictures and clouds, with or without cameras."""
+
+import functools
+
+from ssl_net.data.sources.base import Recipe, Source
+from ssl_net.data.sources.pairs.folder import PairFolder
+from ssl_net.data.sources.pairs.reading import Reading, read_pair
+from ssl_net.data.store import PAIRS
+
+
+def pairs_source(found: PairFolder, reading: Reading) -> Source:
+    """Returns a model for each object's folder, in order of name."""
+    recipes = [
+        Recipe(pair.name, functools.partial(read_pair, pair, reading), [pair.cloud.parent])
+        for pair in found.pairs
+    ]
+    return Source(
+        PAIRS, recipes, found.splits, str(found), found.skipped, has_cameras=found.has_cameras
+    )
