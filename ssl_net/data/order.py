@@ -34,12 +34,12 @@ class TrainingOrder:
         self.steps = phase.steps or math.ceil(phase.epochs * int(epoch) / size)
 
     def views_at(self, step: int) -> np.ndarray:
-        """(batch size,). Epochs follow one another with no short batch between them."""
+        """Returns a step's views (B,). Epochs follow one another with no short batch between."""
         return np.concatenate([draw.views_at(step) for draw in self._draws])
 
 
 def labelled_models(store: Store, share: float, seed: int) -> np.ndarray:
-    """A random share of each category's training models, rounded up, in order."""
+    """Returns a random share of each category's training models, rounded up and sorted."""
     models = store.models_in("train")
     chosen = []
     for category in np.unique(store.categories[models]):
@@ -50,7 +50,7 @@ def labelled_models(store: Store, share: float, seed: int) -> np.ndarray:
 
 
 class _Draw:
-    """`size` views of some models at each step, in the way that the phase draws."""
+    """Draws `size` views of some models at each step, as the phase's `draw` says."""
 
     def __init__(
         self, store: Store, phase: Phase, models: np.ndarray, size: int, seed: int, name: str
@@ -91,7 +91,7 @@ class _Draw:
 
 
 def spread_views(store: Store, split: str, count: int, per_model: int | None = None) -> np.ndarray:
-    """Up to `count` views of a split, of as many models as possible.
+    """Returns up to `count` views of a split, of as many models as possible.
 
     Each model's first view comes before any second one, and the categories take turns.
     """

@@ -11,17 +11,17 @@ _TEST_SHARE = 0.2
 
 
 class Splits(NamedTuple):
-    """The given splits. Any other model goes by a hash of its name, which never changes."""
+    """The splits that a user gave. Any other model is placed by a hash of its name."""
 
     given: Mapping[Name, str]
     validation_share: float = 0.1
 
     def first_of(self, name: Name) -> str:
-        """A model's split, before any are held out."""
+        """Returns a model's split before validation models are held out."""
         return self.given.get(name) or ("test" if _lot(name, "test") < _TEST_SHARE else "train")
 
     def assign(self, names: Iterable[Name]) -> dict[Name, str]:
-        """Validation models are held out of the training side whenever there would be none."""
+        """Returns each model's split, holding out training models if none would validate."""
         splits = {name: self.first_of(name) for name in names}
         if not self.given and "test" not in splits.values():
             _hold_out(splits, "test", share=0)

@@ -223,7 +223,7 @@ class Store:
             raise UserError(f"{self.path} was written by a later ssl-net; upgrade to read it")
 
     def damaged(self) -> UserError:
-        """The error for a file that cannot be read."""
+        """Returns the error for a file that cannot be read."""
         return UserError(
             f"{self.path} is cut off, damaged or not a data set; copy or prepare it again"
         )
@@ -261,7 +261,7 @@ class Store:
             )
 
     def describe(self) -> str:
-        """The line that heads results from this data."""
+        """Returns the line that heads results from this data."""
         origin = _ORIGINS.get(self.source, f"from {self.source}")
         if self.on_white:
             origin += ", on white: not comparable with Table 2"
@@ -273,28 +273,28 @@ class Store:
         return f"{short_path(self.path)} ({count} models, {origin}; fingerprint {self.fingerprint})"
 
     def problems(self) -> list[Problem]:
-        """What `prepare` reported."""
+        """Returns what `prepare` reported."""
         rows = self._file["problems"].asstr()[:] if "problems" in self._file else []
         return [Problem(*row) for row in rows]
 
     def models_in(self, split: str) -> np.ndarray:
-        """The models of `train`, `val`, `test` or `all` three."""
+        """Returns the models of `train`, `val`, `test` or `all` three."""
         models = np.flatnonzero(self.splits != UNUSED if split == "all" else self.splits == split)
         if not len(models):
             raise UserError(f"{self.path} has no models in its {split} split")
         return models
 
     def views_of(self, models: np.ndarray) -> np.ndarray:
-        """Every view of the models, in order."""
+        """Returns every view of the models, in order."""
         spans = zip(self.first_views[models], self.view_counts[models], strict=True)
         return np.concatenate([np.arange(first, first + count) for first, count in spans])
 
     def models_of(self, views: np.ndarray) -> np.ndarray:
-        """The model that each view shows."""
+        """Returns the model that each view shows."""
         return np.searchsorted(self.first_views, views, side="right") - 1
 
     def names_of(self, views: np.ndarray) -> list[tuple[str, str, int]]:
-        """Each view's category, model id, and number among the model's views."""
+        """Returns each view's category, model id, and number among the model's views."""
         models = self.models_of(views)
         numbers = (views - self.first_views[models]).tolist()
         return list(zip(self.categories[models], self.ids[models], numbers, strict=True))
@@ -304,7 +304,7 @@ class Store:
         return self._cached.get("clouds", self._read_clouds)(models)
 
     def truths(self, models: np.ndarray) -> np.ndarray:
-        """(B, 1024, 3), sampled independently of the clouds wherever the source allows."""
+        """Returns the ground truth (B, 1024, 3), sampled apart from the clouds where possible."""
         return self._read("models/truth", models)
 
     def poses(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -312,11 +312,11 @@ class Store:
         return self._views["rotation"][views], self._views["translation"][views]
 
     def focal_lengths(self, views: np.ndarray) -> np.ndarray:
-        """(B,), in pixels."""
+        """Returns the focal lengths (B,) in pixels."""
         return self._views["focal_length"][views]
 
     def pngs(self, views: np.ndarray) -> list[bytes]:
-        """Each view's PNG file."""
+        """Returns each view's PNG file."""
         spans = self._views["png_span"][views].tolist()
         return [self._columns["png"][start:end].tobytes() for start, end in spans]
 
@@ -336,7 +336,7 @@ class Store:
 
     @functools.cached_property
     def _views(self) -> dict[str, np.ndarray]:
-        """68 bytes a view. Reading them by the row would cost as much as decoding the view."""
+        """Holds all cameras and spans, since reading one by the row is as slow as decoding."""
         names = ("rotation", "translation", "focal_length", "png_span")
         return {name: self._columns[f"views/{name}"][:] for name in names}
 

@@ -12,7 +12,7 @@ _SHOWN_PROBLEMS = 10
 
 
 def format_counts(store: Store) -> str:
-    """The models of each category in each split, and their views."""
+    """Returns a table of the models of each category in each split, and of their views."""
     splits = [*SPLITS, UNUSED] if UNUSED in store.splits else SPLITS
     models = collections.Counter(zip(store.categories, store.splits, strict=True))
     views: collections.Counter[str] = collections.Counter()
@@ -27,7 +27,7 @@ def format_counts(store: Store) -> str:
 
 
 def format_problems(problems: Sequence[Problem], listed_in: Path) -> str:
-    """How many there were of each outcome, and the first few of each."""
+    """Returns the number of problems of each outcome, and the first few of each."""
     lines = []
     for outcome in ("skipped", UNUSED, "kept"):
         if alike := [problem for problem in problems if problem.outcome == outcome]:

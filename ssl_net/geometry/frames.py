@@ -17,7 +17,7 @@ DIRECTIONS = {
 
 
 def bounding_box(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and the sides (..., 1, 3) of the box around points (..., n, 3)."""
+    """Returns the centre and the sides (..., 1, 3) of the box around points (..., n, 3)."""
     # NumPy reduces a contiguous axis many times faster.
     columns = np.ascontiguousarray(np.swapaxes(points, -1, -2))
     low, high = columns.min(axis=-1)[..., None, :], columns.max(axis=-1)[..., None, :]
@@ -51,7 +51,7 @@ class Axes(NamedTuple):
 
     @property
     def rotation(self) -> np.ndarray:
-        """(3, 3): turns a point of such a file into the project's frame."""
+        """The matrix (3, 3) that turns a point of such a file into the project's frame."""
         front, up = DIRECTIONS[self.front], DIRECTIONS[self.up]
         return np.array([front, up, np.cross(front, up)], float)
 
@@ -60,7 +60,7 @@ class Axes(NamedTuple):
         return points @ self.rotation.T.astype(points.dtype)
 
     def overridden(self, up: str | None, front: str | None) -> "Axes":
-        """These axes, with whichever the user has named in their place."""
+        """Returns these axes, with any that the user has named in their place."""
         axes = Axes(_direction(up or self.up), _direction(front or self.front))
         if axes not in ALL_AXES:
             raise UserError(f"{axes.flags} lie along one axis; give both, at a right angle")
@@ -68,7 +68,7 @@ class Axes(NamedTuple):
 
     @property
     def flags(self) -> str:
-        """As the command line takes them."""
+        """The axes as the command line takes them."""
         return f"--up={self.up} --front={self.front}"
 
 

@@ -26,13 +26,13 @@ class Mesh(NamedTuple):
 
 
 def area_vectors(mesh: Mesh) -> np.ndarray:
-    """(F, 3): each face's normal, as long as twice its area."""
+    """Returns each face's normal (F, 3), as long as twice its area."""
     first, second, third = mesh.vertices[mesh.faces.T]
     return np.cross(second - first, third - first)
 
 
 def sample_surface(mesh: Mesh, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Random points, float32 (count, 3), as likely on any part of the surface as on another."""
+    """Returns random points, float32 (count, 3), spread uniformly over the surface."""
     running_area = np.cumsum(np.linalg.norm(area_vectors(mesh), axis=1))
     lots = rng.random(count) * running_area[-1]
     order, faces = np.argsort(lots), np.empty(count, int)

@@ -7,7 +7,7 @@ from PIL import Image
 
 
 class Lighting(NamedTuple):
-    """Three strengths, whose sum is at most 1, and the key light's direction (3,)."""
+    """The strengths of three lights, whose sum is at most 1, and the key light's direction (3,)."""
 
     ambient: float
     key: float
@@ -16,18 +16,18 @@ class Lighting(NamedTuple):
 
 
 def studio(rng: np.random.Generator) -> Lighting:
-    """From above, and from a random side."""
+    """Draws a light that comes from above, and from a random side."""
     return Lighting(0.3, 0.45, 0.25, np.array([rng.uniform(-0.8, 0.8), -1.0, -0.6]))
 
 
 def anywhere(rng: np.random.Generator) -> Lighting:
-    """From flat to harsh, with the key light on any side but below."""
+    """Draws a light from flat to harsh, with the key light on any side but below."""
     ambient, key, head = rng.dirichlet((2.0, 2.5, 1.0))
     return Lighting(ambient, key, head, rng.uniform((-1.2, -1.2, -1.2), (1.2, -0.1, 0.5)))
 
 
 def mottled(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """uint8 RGBA (H, W, 4) with patches of light and shade, as shadows and patterns make."""
+    """Returns a uint8 RGBA view (H, W, 4) with random patches of light and shade."""
     gain = rng.uniform(0, 0.3)
     for most_cells, strength in ((6, 0.3), (40, 0.15)):
         cells = rng.normal(0, rng.uniform(0, strength), rng.integers(2, most_cells, 2))

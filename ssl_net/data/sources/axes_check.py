@@ -35,7 +35,7 @@ class Trial(NamedTuple):
 
 
 def try_frames(recipes: Sequence[Recipe], axes: Axes, workers: Workers) -> list[Trial]:
-    """Of a random sample of the models, which are read with `axes`. Broken ones are left out."""
+    """Tries every frame on a random sample of the models, which are read with `axes`."""
 
     def attempt(recipe: Recipe) -> Trial | None:
         try:
@@ -58,7 +58,7 @@ def _try(name: Name, make: Callable[[], Draft], axes: Axes) -> Trial:
 
 
 def judge_frames(trials: Sequence[Trial], axes: Axes) -> tuple[bool, str]:
-    """Whether `axes` are right, and a sentence on it that names any that fit better or as well."""
+    """Returns whether `axes` are right, and a sentence that names any that fit as well."""
     if not trials:
         return True, "no model of the sample could be read"
     misfits = np.array([[fit.misfit for fit in trial.fits] for trial in trials])
@@ -68,7 +68,7 @@ def judge_frames(trials: Sequence[Trial], axes: Axes) -> tuple[bool, str]:
     given = ALL_AXES.index(axes)
 
     def leads_of(frame: int) -> np.ndarray:
-        """Over each other frame, as a share of the models."""
+        """Returns a frame's lead over each other frame, as a share of the models."""
         differences = misfits - misfits[:, [frame]]
         return (np.sign(differences) * (np.abs(differences) > _CLEAR_DIFFERENCE)).mean(axis=0)
 

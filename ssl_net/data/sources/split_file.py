@@ -19,7 +19,7 @@ SPLIT_WORDS = {
 
 
 def read_split_file(path: Path) -> dict[Name, str]:
-    """Each row's split. Where the file gives no category, it is empty."""
+    """Returns each row's split by (category, id). The category is empty if the file has none."""
     try:
         return _read_rows(path, read_text(path))
     except csv.Error as error:
@@ -51,7 +51,7 @@ def _read_rows(path: Path, text: str) -> dict[Name, str]:
 
 
 def match_rows(names: Iterable[Name], listed: Mapping[Name, str]) -> dict[Name, Name]:
-    """The row of each model that has one. Where either has no category, the id decides.
+    """Returns the row of each model that has one. If either has no category, the id decides.
 
     Letter case counts only between rows that differ in nothing else. So does the way that an
     accent is coded, in which macOS's file names differ from its spreadsheets.

@@ -33,7 +33,7 @@ _SPLITS = ("train", "val", "test", "train", "train", "train", "train", "test", "
 
 
 def generated_source(count: int, shots: Shots, seed: int) -> Source:
-    """`count` shapes, the categories in turn. A larger count adds to a smaller one's shapes."""
+    """Returns `count` shapes, the categories in turn. A larger count keeps the earlier shapes."""
     recipes, splits = {}, {}
     for index in range(count):
         number, position = divmod(index, len(BUILDERS))
@@ -49,12 +49,12 @@ def generated_source(count: int, shots: Shots, seed: int) -> Source:
 
 
 def generate(category: str, number: int, seed: int) -> Mesh:
-    """One shape, with +y up and its front to +x."""
+    """Returns one shape, with +y up and its front to +x."""
     return assemble(BUILDERS[category], seed, category, number)
 
 
 def assemble(build: Callable[[Assembly], None], seed: int, *name: str | int) -> Mesh:
-    """What a builder makes with the random choices of that seed and name."""
+    """Runs a builder with the random choices of a seed and a name, and returns its mesh."""
     assembly = Assembly(seeds.stream(seed, "shape", *name))
     build(assembly)
     return assembly.mesh()

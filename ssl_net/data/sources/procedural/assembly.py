@@ -20,7 +20,7 @@ ROUND, SQUARE = 16, 4
 
 
 class Assembly:
-    """Collects parts, and makes the random choices of the one who builds with it."""
+    """Collects the parts of a shape, and makes its builder's random choices."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
@@ -47,7 +47,7 @@ class Assembly:
         return colorsys.hsv_to_rgb(hue, saturation, self.between(0.35, 0.95))
 
     def loft(self, rings: ArrayLike, colour: Colour) -> None:
-        """A closed skin over convex rings (R, K, 3). Every other part is one of these."""
+        """Adds a closed surface over convex rings (R, K, 3). Every other part is made by this."""
         rings = np.asarray(rings, float)
         ends = rings[[0, -1]].mean(axis=1, keepdims=True).repeat(rings.shape[1], axis=1)
         rings = np.concatenate([ends[:1], rings, ends[1:]])
@@ -58,7 +58,7 @@ class Assembly:
         self._colours.append(np.tile(colour, (len(triangles), 1)))
 
     def box(self, x: Span, y: Span, z: Span, colour: Colour, lean: float = 0.0) -> None:
-        """A box, whose top is moved forwards by `lean`."""
+        """Adds a box, whose top is moved forwards by `lean`."""
         self.loft([rectangle(x, y[0], z), rectangle((x[0] + lean, x[1] + lean), y[1], z)], colour)
 
     def lathe(
@@ -69,7 +69,7 @@ class Assembly:
         colour: Colour,
         sides: int = ROUND,
     ) -> None:
-        """A body around a line. The profile lists (share of the way along, radius)."""
+        """Adds a solid of revolution. The profile lists (share of the axis' length, radius)."""
         start, axis = np.asarray(start, float), np.subtract(end, start)
         across = np.cross(axis, np.eye(3)[np.argmin(np.abs(axis))])
         basis = np.array([across, np.cross(axis, across)])
@@ -80,12 +80,12 @@ class Assembly:
     def rod(
         self, start: ArrayLike, end: ArrayLike, radius: float, colour: Colour, sides: int = ROUND
     ) -> None:
-        """A bar of even thickness."""
+        """Adds a bar of even thickness."""
         self.lathe(start, end, [(0, radius), (1, radius)], colour, sides)
 
     @contextlib.contextmanager
     def on_both_sides(self) -> Iterator[None]:
-        """Repeats the block's parts in the mirror between left and right."""
+        """Mirrors the parts that the `with` block adds, from left to right."""
         first = len(self._triangles)
         yield
         self._triangles += [part * [1, 1, -1] for part in self._triangles[first:]]
@@ -97,16 +97,16 @@ class Assembly:
 
 
 def around(half: float, centre: float = 0.0) -> Span:
-    """The span that reaches `half` to either side."""
+    """Returns the interval that reaches `half` to either side."""
     return centre - half, centre + half
 
 
 def rectangle(x: Span, y: float, z: Span) -> np.ndarray:
-    """A level ring (4, 3)."""
+    """Returns a horizontal ring (4, 3)."""
     return np.array([(x[0], y, z[0]), (x[1], y, z[0]), (x[1], y, z[1]), (x[0], y, z[1])])
 
 
 def circle(sides: int) -> np.ndarray:
-    """(sides, 2) on the unit circle; a square's sides come out along the axes."""
+    """Returns a regular polygon's corners (sides, 2). A square's sides lie along the axes."""
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     return np.column_stack([np.cos(angles), np.sin(angles)])

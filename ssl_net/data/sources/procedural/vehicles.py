@@ -16,7 +16,7 @@ _WHITE: Colour = (0.92, 0.92, 0.9)
 
 
 def _section(x: float, bottom: float, top: float, lower: float, upper: float) -> list[tuple]:
-    """An upright ring across the vehicle, with one width below and another above."""
+    """Returns an upright ring across the vehicle, with one width below and another above."""
     return [(x, bottom, -lower), (x, bottom, lower), (x, top, upper), (x, top, -upper)]
 
 
@@ -50,7 +50,7 @@ def car(a: Assembly) -> None:
 
 
 def _wing(a: Assembly, root: tuple, tip: tuple, chord: float, taper: float, colour: Colour) -> None:
-    """Between two points of the leading edge."""
+    """Adds a wing between two points of its leading edge."""
     up = np.cross(np.subtract(tip, root), (1, 0, 0))
     aerofoil = np.outer([0, -0.3, -1, -0.3], (1, 0, 0))
     aerofoil += np.outer([0, 0.05, 0, -0.03], up / np.linalg.norm(up))

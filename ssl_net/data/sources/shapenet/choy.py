@@ -32,25 +32,25 @@ _VALIDATION_SHARE = 0.05
 
 
 def is_shapenet(keys: Collection[Name]) -> bool:
-    """Whether any (folder, id) is of Choy's synsets."""
+    """Returns whether any (folder, id) is in one of Choy's synsets."""
     return any(folder in _SYNSETS for folder, _ in keys)
 
 
 def named(key: Name) -> Name:
-    """A (folder, id) with the category's name for its synset, which may have lost its first 0."""
+    """Replaces the synset in a (folder, id) with its category's name. It may lack its first 0."""
     folder, model_id = key
     synset = _SYNSETS.get(folder.zfill(8))
     return synset[0] if synset else folder, model_id
 
 
 def is_test_model(name: Name) -> bool:
-    """Whether Choy's rule puts a model, named by its category, in the test split."""
+    """Returns whether Choy's rule puts a (category, id) in the test split."""
     category, model_id = name
     return category in _FIRST_TEST_IDS and model_id >= _FIRST_TEST_IDS[category]
 
 
 def splits_of(keys: Collection[Name], split_file: Path | None) -> tuple[Splits, set[Name]]:
-    """The splits of models given as (folder, id), and the names that the split file leaves out."""
+    """Returns the splits of (folder, id) models, and the names that the split file leaves out."""
     names = set(map(named, keys))
     if split_file is None:
         given = {
@@ -72,7 +72,7 @@ def splits_of(keys: Collection[Name], split_file: Path | None) -> tuple[Splits, 
 
 
 def _read_lists(path: Path, names: Collection[Name]) -> dict[Name, str]:
-    """3D-LMNet's two lists, given either. Its `val` models are the test split.
+    """Reads both of 3D-LMNet's lists, given either. Its `val` models are the test split.
 
     Where one list stands alone, every model that is not in it is on the other side.
     """

@@ -11,7 +11,7 @@ from ssl_net.geometry.frames import Axes
 
 
 class Layout(NamedTuple):
-    """One form: what stands in each `<synset>/<id>/`, how to read that, and its axes."""
+    """A published form of ShapeNet: its entry in each `<synset>/<id>/`, its reader and its axes."""
 
     title: str
     entry: str
@@ -44,7 +44,7 @@ Finds = dict[Layout, dict[Name, Path]]
 
 
 def find_models(top: Path, layouts: Sequence[Layout] = VIEW_LAYOUTS + SHAPE_LAYOUTS) -> Finds:
-    """The models of these layouts, at any depth below `top`."""
+    """Finds the models of these layouts, at any depth below `top`."""
     finds: Finds = {layout: {} for layout in layouts}
     for folder, folders, files in walk(top.absolute()):
         names = {*folders, *files}
@@ -57,5 +57,5 @@ def find_models(top: Path, layouts: Sequence[Layout] = VIEW_LAYOUTS + SHAPE_LAYO
 
 
 def choose(counts: dict[Layout, int]) -> Layout:
-    """The preferred layout, unless another has far more of the models."""
+    """Returns the preferred layout, unless another has far more of the models."""
     return next(layout for layout, count in counts.items() if count >= 0.9 * max(counts.values()))

@@ -32,14 +32,14 @@ class Published(NamedTuple):
 
 
 def outlines_of(pictures: np.ndarray, views: Views, on_white: bool) -> Outlines:
-    """Of the first V views, given their pixels (V, 137, 137, 4)."""
+    """Returns the outlines of the first V views, given their pixels (V, 137, 137, 4)."""
     silhouettes, count = silhouettes_of(pictures), len(pictures)
     cores = silhouettes & mask_on_white(pictures, _DARKER_THAN_SPECKS) if on_white else None
     return Outlines(silhouettes, views.rotations[:count], views.translations[:count], cores)
 
 
 def read_r2n2(folder: Path) -> Published:
-    """From `rendering/`: `00.png` and on, and a line for each in `rendering_metadata.txt`."""
+    """Reads `rendering/`: `00.png` and on, and a line for each in `rendering_metadata.txt`."""
     azimuth, elevation, ratio = _read_metadata(folder / "rendering_metadata.txt").T
     paths = [folder / f"{number:02d}.png" for number in range(len(ratio) + 1)]
     if paths.pop().exists():
@@ -49,7 +49,7 @@ def read_r2n2(folder: Path) -> Published:
 
 
 def _read_metadata(path: Path) -> np.ndarray:
-    """(V, 3): azimuth, elevation and distance ratio."""
+    """Returns each view's azimuth, elevation and distance ratio (V, 3)."""
     rows = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip():
@@ -67,7 +67,7 @@ def _read_metadata(path: Path) -> np.ndarray:
 
 
 def read_occupancy(folder: Path) -> Published:
-    """From `img_choy2016/`: `000.jpg` and on, and their matrices in `cameras.npz`."""
+    """Reads `img_choy2016/`: `000.jpg` and on, and their matrices in `cameras.npz`."""
     path = folder / "cameras.npz"
     matrices = read_arrays(path)
     count = sum(name.startswith("world_mat_") and "inv" not in name for name in matrices)
@@ -93,7 +93,7 @@ def _read_pictures(paths: list[Path], rotations: np.ndarray, translations: np.nd
 
 
 def _read_view(path: Path) -> tuple[bytes, np.ndarray, bool]:
-    """The PNG file to store, its pixels, and whether it was on white."""
+    """Returns the PNG file to store, its pixels, and whether it was on white."""
     size = camera.VIEW_SIZE
     with path.open("rb") as file:
         png = file.read(_MOST_PICTURE_BYTES) if path.suffix == ".png" else b""
