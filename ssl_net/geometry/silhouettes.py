@@ -19,6 +19,7 @@ def project_silhouettes(
     rotations: np.ndarray,
     translations: np.ndarray,
     focal_lengths: np.ndarray | None = None,
+    *,
     size: int = camera.INPUT_SIZE,
 ) -> np.ndarray:
     """Returns booleans (B, size, size, 1): where clouds (B, n, 3) cover the networks' input.

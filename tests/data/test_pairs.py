@@ -204,6 +204,19 @@ def test_cameras_are_for_all_objects_or_none():
         assert_allclose(*np.ptp(store.clouds(np.arange(2)), axis=1), atol=0.03)
 
 
+def test_pairs_without_cameras_train_and_are_scored():
+    for name in "abc":
+        write_object(f"wedge/{name}", [(40, 20, 2.5)])
+    flags = ("--ignore_cameras", "--size=64", "--points=1024")
+    ssl_net("prepare", "--pairs=pairs", *flags, "--out=x.h5")
+    ssl_net(
+        "train", "--data=x.h5", "--run_dir=run", "--preset=quick", "--steps=1", "--batch_size=2"
+    )
+    ssl_net("evaluate", "--run_dir=run")
+    assert not Path("run/phases/pose").exists()
+    assert "rotation" not in Path("run/eval/cases.csv").read_text()
+
+
 def test_other_layouts_are_refused():
     write_object("train/a")
     write_object("test/b")

@@ -1,5 +1,6 @@
 """Clouds and pictures of other sizes than the paper's, from `prepare` to `export`."""
 
+import dataclasses
 from pathlib import Path
 
 import h5py
@@ -21,8 +22,9 @@ from ssl_net.models.paper.point_decoder import PointDecoder
 from ssl_net.models.paper.silhouette_decoder import SilhouetteDecoder
 from ssl_net.models.plus.crop import crop_to_object
 from ssl_net.models.plus.model import PlusNet
+from ssl_net.models.plus.presets import PLUS
 from ssl_net.models.plus.viewpoint import true_viewpoint
-from ssl_net.settings import Architecture, Phase
+from ssl_net.settings import Phase
 
 AUGMENTED = Phase("a", 1, "chamfer", (), steps=1, batch_size=4, mirror=True, stretch=0.15)
 
@@ -71,7 +73,8 @@ def test_the_networks_follow_the_sizes(points, size):
     latent = tf.ones([1, 4])
     assert PointDecoder([4], points, "a")(latent).shape == (1, points, 3)
     assert SilhouetteDecoder(4, [2] * 5, size, "float32", "a")(latent).shape == (1, size, size, 1)
-    plus = PlusNet(Architecture(points, size, features=8, model="plus", pretrained=False))
+    sizes = dataclasses.replace(PLUS.architecture.for_data(points, size), pretrained=False)
+    plus = PlusNet(sizes)
     assert plus(tf.ones([1, size, size, 4])).points.shape == (1, points, 3)
 
 
@@ -84,14 +87,15 @@ def test_sizes_that_a_source_cannot_have_are_refused():
     assert "only 2048" in refusal("prepare", "--renderings=.", "--points=4096", "--out=x.h5")
 
 
-def test_a_run_follows_its_data_from_training_to_export(data):
+def test_a_run_follows_its_data_from_training_to_export():
     with prepared("--procedural=3", "--views=1", "--points=4096", "--size=224") as store:
         Image.fromarray(store.pictures(np.array([0]))[0]).save("a.png")
     ssl_net(
         "train", "--data=x.h5", "--run_dir=run", "--preset=quick", "--steps=1", "--batch_size=2"
     )
     ssl_net("evaluate", "--run_dir=run")
-    assert "--size=224" in refusal("evaluate", "--run_dir=run", f"--data={data}")
+    ssl_net("prepare", "--procedural=3", "--views=1", "--out=usual.h5")
+    assert "--size=224" in refusal("evaluate", "--run_dir=run", "--data=usual.h5")
     ssl_net("predict", "a.png", "--run_dir=run", "--out=out", "--preview")
     result = package.load("run").predict("a.png")
     assert (result.points.shape, result.pictures.shape) == ((1, 4096, 3), (1, 224, 224, 4))
