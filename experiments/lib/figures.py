@@ -40,7 +40,7 @@ def side_by_side(
     rows = [
         [Panel(on_black(picture), f"{category}/{model_id}"), _cloud_panel(truth, TRUE_COLOUR)]
         for picture, truth, (category, model_id, _) in zip(
-            examples.input_pictures(store, views),
+            store.input_pictures(views),
             store.clouds(store.models_of(views)),
             store.names_of(views),
             strict=True,

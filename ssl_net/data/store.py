@@ -188,7 +188,7 @@ class Store:
             self.ids: np.ndarray = self._columns["models/id"].asstr()[:]
             self.splits: np.ndarray = self._columns["models/split"].asstr()[:]
             self.view_counts: np.ndarray = self._columns["models/view_count"][:]
-            self.points: int = self._columns["models/cloud"].shape[1]
+            self.points: int = self._file["models/cloud"].shape[1]
             self.picture_size = int(self._file.attrs.get("picture_size", INPUT_SIZE))
             # Pix3D's photographs are cropped, which leaves them without a camera.
             self.has_cameras = self.source != PIX3D and bool(self._file.attrs.get("has_cameras", 1))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ssl_net.data.store import Store
 from ssl_net.evaluation.methods import CloudSource
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.geometry.frames import to_unit_diagonal
@@ -33,7 +32,7 @@ def examples_of(
     store, chosen = method.store, views[rows]
     parts = zip(
         rows,
-        input_pictures(store, chosen),
+        store.input_pictures(chosen),
         method.clouds_for(chosen),
         store.clouds(store.models_of(chosen)),
         store.poses(chosen)[0],
@@ -50,11 +49,6 @@ def examples_of(
         )
         for row, picture, cloud, target, rotation in parts
     ]
-
-
-def input_pictures(store: Store, views: np.ndarray) -> np.ndarray:
-    """uint8 RGBA (B, S, S, 4): the part of the views that networks see."""
-    return store.input_pictures(views)
 
 
 def for_drawing(cloud: np.ndarray) -> np.ndarray:
