@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ssl_net.data.store import Store
 from ssl_net.evaluation.methods import CloudSource
 from ssl_net.evaluation.scoring import Scores
-from ssl_net.geometry.camera import INPUT_WINDOW
 from ssl_net.geometry.frames import to_unit_diagonal
 from ssl_net.plots.results import Example
 from ssl_net.settings import CLOUD_POINTS
@@ -34,7 +32,7 @@ def examples_of(
     store, chosen = method.store, views[rows]
     parts = zip(
         rows,
-        input_pictures(store, chosen),
+        store.input_pictures(chosen),
         method.clouds_for(chosen),
         store.clouds(store.models_of(chosen)),
         store.poses(chosen)[0],
@@ -51,11 +49,6 @@ def examples_of(
         )
         for row, picture, cloud, target, rotation in parts
     ]
-
-
-def input_pictures(store: Store, views: np.ndarray) -> np.ndarray:
-    """uint8 RGBA (B, 128, 128, 4): the part of the views that networks see."""
-    return store.pictures(views)[:, INPUT_WINDOW, INPUT_WINDOW]
 
 
 def for_drawing(cloud: np.ndarray) -> np.ndarray:

@@ -13,10 +13,10 @@ from ssl_net.geometry.colouring import colours_of
 class Reconstruction:
     """Holds the results for B pictures. Without a pose net, the pose and the colours are None."""
 
-    points: np.ndarray  # (B, 2048, 3): +y up, front +x, and a diagonal of about 1.
+    points: np.ndarray  # (B, n, 3): +y up, front +x, and a diagonal of about 1.
     rotations: np.ndarray | None  # (B, 3, 3): the camera sees a point p at R p + t.
     translations: np.ndarray | None  # (B, 3).
-    pictures: np.ndarray  # (B, 128, 128, 4): what the network saw, from 0 to 1, on black.
+    pictures: np.ndarray  # (B, S, S, 4): what the network saw, from 0 to 1, on black.
     boxes: np.ndarray  # (B, 4): the object's left, top, right and bottom in each upright picture.
 
     def __getitem__(self, index: int) -> "Reconstruction":
