@@ -1,7 +1,9 @@
 import json
 from pathlib import Path
 
+import laspy
 import numpy as np
+import pypcd4
 import pytest
 import trimesh
 import twins
@@ -45,6 +47,23 @@ def distance(capsys):
         ("a.txt", table("# The columns are x y z\n# in metres\n")),
         ("a.csv", table("0,1,2\n", lambda row: row.replace(" ", ","))),
         ("a.csv", table("", lambda row: row.replace(" ", " ,"))),
+        ("a.csv", table(",0,1,2\n", lambda row: "0," + row.replace(" ", ","))),
+        (
+            "a.csv",
+            table("p,Points:0,Points:1,Points:2\n", lambda row: "9," + row.replace(" ", ",")),
+        ),
+        ("a.txt", table("id Easting Northing Elev\n", lambda row: f"9 {row}")),
+        ("a.txt", table("t X [mm] Y [mm] Z [mm]\n", lambda row: f"9 {row}")),
+        ("a.csv", table("t,pos_x,pos_y,pos_z,nx\n", lambda row: f"9 {row} 1".replace(" ", ","))),
+        ("a.csv", table("a,b,c,red\n", lambda row: f"{row} 1".replace(" ", ","))),
+        ("a.csv", table("2024 Hall 3;;\nx;y;z\n", lambda row: row.replace(" ", ";")) + "The end"),
+        ("a.csv", table("x,y,z\n", lambda r: f'"{r}"'.replace(".", ",").replace(" ", '","'))),
+        ("a.txt", table("n x y z\n", lambda row: f"P {row}") + "Total 8.75 6.005 0\n"),
+        ("a.txt", table("", lambda row: f"{row}\t255\t0\t0")),
+        ("a.tsv", table("", lambda row: "Scan 2\t" + row.replace(" ", "\t"))),
+        ("a.asc", table("//X Y Z R G B\n", lambda row: f"{row} 1 2 3")),
+        ("a.pts", f"2\n{ROWS[0]}\n{ROWS[1]}\n1\n{ROWS[2]}\n"),
+        ("a.xyz", "nan nan nan\n" + table()),
         ("a.obj", table("", lambda row: f"v {row}")),
         ("a.off", table("OFF\n3 0 0\n")),
     ],
@@ -54,7 +73,58 @@ def test_text_as_people_save_it(name, text):
     assert_allclose(read_cloud_or_mesh(Path(name)), POINTS)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252", "shift_jis"])
+def test_a_table_in_any_encoding(encoding):
+    Path("a.txt").write_text(table("x y z \u00b0C\n", lambda row: f"{row} 20"), encoding)
+    assert_allclose(read_cloud_or_mesh(Path("a.txt")), POINTS)
+
+
+@pytest.mark.parametrize(
+    "row", ['"1,234.5",(2),3', "1.234,5;2-;3", "1 234,5\t\u22122\t3", "1'234.5;-2;\uff13"]
+)
+def test_numbers_formatted_for_people(row):
+    Path("a.csv").write_text(row, "utf-8")
+    assert_allclose(read_cloud_or_mesh(Path("a.csv")), [(1234.5, -2, 3)])
+
+
+def test_transposed_clouds_further_columns_and_unlabelled_totals():
+    points = np.random.default_rng(0).random((40, 3))
+    np.savetxt("rows.txt", points.T)
+    np.save("rows.npy", points.T)
+    np.save("colours.npy", np.hstack([points, -points]))
+    np.savetxt("total.csv", [*points, points.sum(axis=0)], delimiter=",")
+    for path in Path().iterdir():
+        assert_allclose(read_cloud_or_mesh(path), points)
+
+
+def test_points_that_a_scanner_did_not_see_are_counted(capsys):
+    np.save("a.npy", np.insert(POINTS, [0, 2], np.nan, axis=0))
+    assert_allclose(read_cloud_or_mesh(Path("a.npy")), POINTS)
+    assert "Left out 2 of the 5 points in a.npy" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", ["las", "laz", "ascii", "binary", "binary_compressed"])
+def test_scans_keep_map_coordinates_and_are_refused_when_cut_off(form):
+    points = np.random.default_rng(0).random((400, 3)).round(3) + 5734121
+    if form in ("las", "laz"):
+        header = laspy.LasHeader()
+        header.offsets, header.scales = points.min(axis=0), np.full(3, 1e-3)
+        scan = laspy.LasData(header)
+        scan.xyz = points
+        scan.write(path := Path(f"a.{form}"))
+    else:
+        scan = pypcd4.PointCloud.from_points(points, ("x", "y", "z"), (np.float64,) * 3)
+        scan.save(path := Path("a.pcd"), pypcd4.Encoding(form))
+    if form == "ascii":
+        path.write_text(path.read_text().replace("SIZE 8 8 8", "SIZE 4 4 4"))
+    assert_allclose(read_cloud_or_mesh(path), points, rtol=0, atol=1e-6)
+    cut_in_half(path)
+    assert path.name in refusal("distance", path.name, path.name)
+
+
 def test_binary_formats():
+    np.save("a.fields.npy", np.rec.fromarrays(POINTS.T[::-1], names="z,y,x"))
+    np.savez("a.coords.npz", R=POINTS[0], coords=POINTS)
     np.save("a.npy", POINTS[None])
     np.savez("a.npz", normals=-POINTS, points=POINTS)
     for name in ("a.ply", "a.glb"):
@@ -75,7 +145,15 @@ def test_binary_formats():
         ("a.csv", "1,5,2,5,3,5\n7,8,9", "as many"),
         ("a.txt", "id x y z\n7 8 1 2 3", "one name for each column"),
         ("a.csv", "1,2,3\n#DIV/0!,5,6", "#DIV/0!"),
-        ("a.las", "", "must end in"),
+        ("a.e57", "", "must end in"),
+        ("a.las", "", "cannot read"),
+        ("a.pcd", "", "a.pcd"),
+        ("a.csv", "heat,a,b,c\n5,1,2,3\n2,4,5,6", "name x, y and z"),
+        ("a.csv", "x,y,z,x\n5,1,2,3", "an axis twice"),
+        ("a.csv", 'x,y,z\n"1,234",2,3', "decimals or thousands"),
+        ("a.csv", "x,y,z\n1,5,2,5,3,5", "as many"),
+        ("a.csv", "x,y,z\n1,,3\n4,5,6", "point 1 of a.csv is not finite"),
+        ("a.csv", "".join(f"{n * n},1.5,2,3\n" for n in range(12)), "counts the rows"),
         ("a.step", "", "CAD"),
         ("a.obj", "", "no surface"),
         ("a.npy", "", "cut off"),

@@ -118,8 +118,8 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(form):
     [
         ("x.obj", "", "no surface"),
         ("x.obj", "v 0 0 0\nv 1 0 0\nv 2 0 0\nf 1 2 3\n", "no surface"),
-        ("x.obj", TRIANGLE.replace("v 1", "v nan"), "'v nan 0 0' is not a vertex"),
-        ("x.obj", TRIANGLE.replace("v 1", "v 1,5"), "'v 1,5 0 0' is not a vertex"),
+        ("x.obj", TRIANGLE.replace("v 1", "v nan"), "finite corners"),
+        ("x.obj", TRIANGLE.replace("v 1", "v 1,5"), "'1,5'"),
         ("x.obj", TRIANGLE + "f 1 2 3 40000000\n", "not among the vertices"),
         ("x.ply", ply(SQUARE, [(0, 1, 2, 40000000)]), "not among the vertices"),
         ("x.ply", ply(SQUARE, []), "no surface"),
@@ -127,6 +127,10 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(form):
         ("x.ply", ply(SQUARE, [(0, 1, 2)] * 2).rstrip().rpartition(b" ")[0], "cut off"),
         ("x.off", "OFF\n4000000000 1 0\n0 0 0\n", "cut off"),
         ("x.STEP", "ISO-10303-21;", "is STEP.*export it as STL"),
+        ("x.fbx", "", "is FBX.*export it as STL"),
+        ("x.obj", TRIANGLE + "f 1 2 x\n", "cannot read"),
+        ("x.obj", TRIANGLE + "f 0 1 2\n", "not among the vertices"),
+        ("x.ply", ply(SQUARE, [(0, 1, 2)]) + b"3 0 2 3\n", "more numbers than its header"),
         ("x.igs", "", "is IGES.*export it as STL"),
     ],
 )
@@ -150,6 +154,10 @@ def test_a_file_past_the_limit_is_refused_unread():
         TRIANGLE.replace("f 1 2 3", "f 1 \\\n 2 3"),
         "# from C:\\models\\\n" + TRIANGLE,
         TRIANGLE + "v 9 9 9\nl 1 4\n",
+        TRIANGLE.replace("\n", "\r"),
+        TRIANGLE.replace("\n", " # a note\n\t"),
+        TRIANGLE.replace("f 1 2 3", "f 1//1 2/1/1 3/1\nf 1 2"),
+        "v 9 9 9 1\n" + TRIANGLE.replace("f 1 2 3", "f -3 -2 -1") + "v 8 8 8\n",
     ],
 )
 def test_an_obj_file_reads_as_programs_save_it(text):
@@ -166,6 +174,42 @@ def test_an_obj_file_reads_as_programs_save_it(text):
 )
 def test_vertices_and_faces_give_their_colours(name, content):
     assert_allclose(read(name, content).colours, [(0, 0, 1)])
+
+
+def text_stl(*triangles):
+    facet = "facet normal 0 0 0\nouter loop\n{}endloop\nendfacet\n"
+    solid = "solid a vertex\n{}endsolid\n"
+    return "".join(solid.format(facet.format(rows(each, " vertex "))) for each in triangles)
+
+
+HALVES = SQUARE[[(0, 1, 2), (2, 3, 0)],]
+BINARY_STL = trimesh.Trimesh(SQUARE, [(0, 1, 2), (2, 3, 0)]).export(file_type="stl")
+TEXT_PLY = ply(SQUARE, [(0, 1, 2, 3)])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.stl", text_stl(*HALVES)),
+        ("x.stl", text_stl(*HALVES).upper().replace("\n", "\r\n")),
+        ("x.stl", b"solid" + BINARY_STL[5:] + b"\n"),
+        ("x.ply", TEXT_PLY.replace(b"element vertex", b"Made by hand\nelement vertex")),
+        ("x.ply", TEXT_PLY.replace(b"\n", b"\r\n").replace(b"indices", b"index")),
+        ("x.ply", ply(SQUARE, [(0, 1, 3, 2)]).replace(b"face", b"tristrips")),
+        ("x.ply", ply(SQUARE, [(0, 1, 2, -1, 2, 3, 0)]).replace(b"face", b"tristrips")),
+        ("x.ply", ply(SQUARE, [(0, 1, 2), (2, 3, 0)]).replace(b"face", b"tristrips")),
+        (os.fsdecode(b"caf\xe9.ply"), TEXT_PLY),
+    ],
+)
+def test_small_liberties_give_the_same_square(name, content):
+    mesh = read(name, content)
+    assert len(mesh.faces) == 2
+    assert area(mesh) == pytest.approx(0.36)
+
+
+def test_text_keeps_more_digits_than_its_declared_type_holds():
+    content = ply(SQUARE + 5734121, [(0, 1, 2, 3)]).replace(b"double", b"float")
+    assert area(read("x.ply", content)) == pytest.approx(0.36)
 
 
 @pytest.fixture

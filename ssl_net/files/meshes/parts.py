@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-import lagrange
 import numpy as np
 
 from ssl_net.errors import UserError
+from ssl_net.files.meshes.polygons import triangulate
 from ssl_net.files.pictures import read_picture
 from ssl_net.geometry.mesh import Mesh, Textures
 
@@ -28,10 +28,16 @@ class Material(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Polygons, whose `material_id` counts in `materials`. With no such id, all have the first."""
+    """Polygons over shared vertices. A part with no corners is a cloud."""
 
-    polygons: lagrange.SurfaceMesh
+    vertices: np.ndarray  # (V, 3)
+    corners: np.ndarray  # (C,): the vertices of all polygons, end to end.
+    sizes: np.ndarray | None = None  # (P,): each polygon's number of corners, by default three.
+    vertex_colours: np.ndarray | None = None  # (V, 3)
+    face_colours: np.ndarray | None = None  # (P, 3)
+    uvs: np.ndarray | None = None  # (C, 2), NaN where a corner has none.
     materials: Sequence[Material] = ()
+    material_ids: np.ndarray | int = 0  # (P,), or one for all.
 
 
 def find_beside(folder: Path, name: str) -> Path | None:
@@ -63,12 +69,10 @@ def texture_file(folder: Path, name: str) -> Callable[[], np.ndarray | None]:
     return read
 
 
-def join_parts(parts: Sequence[Part], textured: bool) -> Mesh | None:
-    """One mesh of all parts, or None if they have no faces."""
+def join_parts(parts: Sequence[Part], textured: bool) -> Mesh:
+    """Returns one mesh of all parts, each of which must have faces."""
     pictures: list[np.ndarray] = []
-    rows = [_faces(part, pictures, textured) for part in parts if part.polygons.num_facets]
-    if not rows:
-        return None
+    rows = [_faces(part, pictures, textured) for part in parts]
     triangles, colours, of_faces, uvs = map(np.concatenate, zip(*rows, strict=True))
     corners = triangles.reshape(-1, 3)
     textures = Textures(pictures, of_faces, uvs) if pictures else None
@@ -76,24 +80,18 @@ def join_parts(parts: Sequence[Part], textured: bool) -> Mesh | None:
 
 
 def _faces(part: Part, pictures: list[np.ndarray], textured: bool) -> tuple[np.ndarray, ...]:
-    """A part's triangles (F, 3, 3), colours, textures and uvs. It adds to `pictures`."""
-    mesh = part.polygons
-    # The triangulation would read past the vertices, and crash.
-    if mesh.attribute(mesh.attr_id_corner_to_vertex).data.max() >= mesh.num_vertices:
+    """Returns a part's triangles (F, 3, 3), colours, textures and uvs, and adds to `pictures`."""
+    if part.corners.min() < 0 or part.corners.max() >= len(part.vertices):
         raise ValueError("a face has a corner that is not among the vertices")
-    if not mesh.is_triangle_mesh:
-        lagrange.triangulate_polygonal_facets(mesh)
-    count = mesh.num_facets
-    ids = mesh.attribute("material_id").data if mesh.has_attribute("material_id") else 0
-    ids = np.broadcast_to(ids, count)
-    painted = _at_corners(mesh, lagrange.AttributeUsage.Color)
-    uvs = _at_corners(mesh, lagrange.AttributeUsage.UV)
-    if uvs is None:
-        uvs = np.full((count, 3, 2), np.nan)
+    points = part.vertices.take(part.corners, axis=0).astype(float)
+    sizes = np.full(len(points) // 3, 3) if part.sizes is None else part.sizes
+    triangles, owners = triangulate(points, sizes)
+    uvs = np.full((len(owners), 3, 2), np.nan) if part.uvs is None else part.uvs[triangles]
     is_mapped = np.isfinite(uvs).all(axis=(1, 2))
 
-    # A row for each material, and a last one for faces that have none.
+    # There is a row for each material, and a last one for faces that have none.
     materials = [*part.materials, Material()]
+    ids = np.broadcast_to(part.material_ids, len(sizes))[owners]
     ids = np.where((ids >= 0) & (ids < len(materials)), ids, len(materials) - 1)
     numbers = np.full(len(materials), -1)
     for used in np.unique(ids[is_mapped]) if textured else ():
@@ -103,27 +101,16 @@ def _faces(part: Part, pictures: list[np.ndarray], textured: bool) -> tuple[np.n
             pictures.append(picture)
     of_faces = np.where(is_mapped, numbers[ids], -1)
 
-    if painted is None:
-        colours = np.array([material.colour for material in materials], float)[ids]
+    if (painted := part.vertex_colours) is not None:
+        colours = painted[part.corners[triangles]].mean(axis=1) / _full_scale(painted)
+    elif (painted := part.face_colours) is not None:
+        colours = painted[owners] / _full_scale(painted)
     else:
-        colours = painted[..., :3].mean(axis=1) / _full_scale(painted)
+        colours = np.array([material.colour for material in materials], float)[ids]
     tints = np.array([material.tint for material in materials], float)[ids]
-    colours = np.where(of_faces[:, None] >= 0, tints, colours)
-    return (
-        mesh.vertices[mesh.facets],
-        np.nan_to_num(colours).clip(0, 1),
-        of_faces,
-        np.where(is_mapped[:, None, None], uvs, 0).astype(np.float32),
-    )
-
-
-def _at_corners(mesh: lagrange.SurfaceMesh, usage: lagrange.AttributeUsage) -> np.ndarray | None:
-    """(F, 3, channels): the first attribute of that use, however the file attached it."""
-    for key in mesh.get_matching_attribute_ids(usage=usage):
-        name = f"{usage.name} at corners"
-        corners = lagrange.map_attribute(mesh, key, name, lagrange.AttributeElement.Corner)
-        return np.array(mesh.attribute(corners).data).reshape(mesh.num_facets, 3, -1)
-    return None
+    colours = np.nan_to_num(np.where(of_faces[:, None] >= 0, tints, colours)).clip(0, 1)
+    uvs = np.where(is_mapped[:, None, None], uvs, 0).astype(np.float32)
+    return points.take(triangles, axis=0), colours, of_faces, uvs
 
 
 def _full_scale(colours: np.ndarray) -> float:
