@@ -35,6 +35,7 @@ def names_of(source):
         (["car/a.obj", "train/b.obj"], ["car/a", "train/b"]),
         (["test/car/a.obj", "train/car/b.obj"], ["car/a", "car/b"]),
         (["car/a/meshes/model.obj"], ["car/a"]),
+        (["car/a.glb", "car/a.gltf", "car/b.gltf", "car/b.bin"], ["car/a", "car/b"]),
         (["car/a.stl", "car/a.step", "car/b.step"], ["car/a", "car/b"]),
         ([os.fsdecode(b"car/caf\xe9.obj")], ["car/caf\\xe9"]),
     ],
@@ -52,6 +53,16 @@ def test_a_mesh_at_another_depth_is_listed():
     source = source_of(["car/a.obj", "car/b.obj", "car/old/a.obj", "loose.obj"])
     assert names_of(source) == ["car/a", "car/b"]
     assert {problem.id for problem in source.skipped} == {"a", "loose"}
+
+
+def test_a_model_in_a_format_that_is_not_read_is_listed():
+    source = source_of(["car/a.obj", "car/a.blend", "car/b.FBX", "car/c/model.dae"])
+    assert names_of(source) == ["car/a"]
+    assert [(problem.category, problem.id) for problem in source.skipped] == [
+        ("car", "b"),
+        ("car", "c"),
+    ]
+    assert "b.FBX is FBX" in source.skipped[0].reason
 
 
 def test_links_are_followed_but_not_in_circles():
@@ -94,7 +105,8 @@ def test_a_split_file_finds_its_meshes(paths, rows, given):
         (["car/a.obj"], "category,id,split\ncar,a,test\nlamp,1,val\n", "no mesh, such as lamp/1"),
         (["a.obj"], "category,id,split\ncar,a,test\nlamp,a,val\n", "both fit a"),
         (["car/a.obj", "car/a.stl"], None, "the same id"),
-        (["car/a.fbx", "car/b.fbx"], None, "ending in .glb.*these files: 2 .fbx"),
+        (["car/a.fbx", "car/b.fbx"], None, "none of the 2 models.*a.fbx is FBX"),
+        (["car/a.zip", "car/b.zip"], None, "ending in .glb.*these files: 2 .zip"),
     ],
 )
 def test_an_unclear_folder_is_refused(paths, rows, words):

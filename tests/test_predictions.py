@@ -61,6 +61,18 @@ def test_missing_views_show_in_the_coverage(store, data, capsys):
     assert abs(metrics["mean"]["cd"] - metrics["floor"]["mean"]["cd"]) < 0.1
 
 
+def test_folders_match_in_any_letter_case_and_what_is_skipped_is_named(store, capsys):
+    paths = save(store)
+    Path("clouds/table").rename("clouds/Table")
+    Path("clouds/lamp").rename("clouds/lamps")
+    paths[0].rename(paths[0].with_stem("first"))
+    method = SavedClouds(Path("clouds"), store, "test", Axes())
+    assert len(method.views_in("test")) == len(paths) - 3
+    misnamed, unknown = capsys.readouterr().out.splitlines()
+    assert misnamed.startswith("Skipped 1 ") and misnamed.endswith("first.npy")
+    assert unknown.startswith("Skipped 2 ") and "lamps/" in unknown
+
+
 @pytest.mark.parametrize("axes", ALL_AXES[::5])
 def test_rough_clouds_pass_in_their_own_frame_and_are_stopped_in_others(store, axes):
     rng = np.random.default_rng(0)
@@ -88,7 +100,7 @@ def test_noise_is_scored_and_not_taken_for_another_frame(store):
     ("damage", "words"),
     [
         (lambda path: np.save(path, np.ones((1000, 3))), "has 1000 points"),
-        (lambda path: np.save(path, np.ones((3, 2048))), "shape (n, 3)"),
+        (lambda path: np.save(path, np.ones((2048, 2))), "shape (n, 3)"),
         (lambda path: np.save(path, np.full((2048, 3), np.nan)), "not finite"),
         (lambda path: np.save(path, np.array([print])), "expected arrays"),
         (lambda path: path.rename(path.with_stem("02")), "counted from 00"),

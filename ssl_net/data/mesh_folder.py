@@ -1,7 +1,7 @@
 """Models from a folder of a user's own meshes."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ from ssl_net.data.splits import Name, Splits
 from ssl_net.data.store import MESHES
 from ssl_net.errors import UserError
 from ssl_net.files.folders import as_name, describe_contents, walk
-from ssl_net.files.meshes import CAD_FORMATS, MESH_SUFFIXES
+from ssl_net.files.meshes import CAD_FORMATS, MESH_SUFFIXES, OTHER_MODEL_SUFFIXES, why_not_read
 from ssl_net.files.pictures import PICTURE_SUFFIXES
 from ssl_net.geometry.frames import Axes
 
 NO_CATEGORY = "object"
 # Names that say nothing, so that the folder above must be the id.
 _STOCK_NAMES = {"mesh", "meshes", "model", "models", "model_normalized", "scene"}
+
+_COMPANIONS = (".bin", ".mtl", *PICTURE_SUFFIXES)
 
 _Parts = tuple[str, ...]  # A folder's path below the one given.
 
@@ -34,7 +36,12 @@ def mesh_source(
     folder: Path, split_file: Path | None, axes: Axes, shots: Shots, seed: int
 ) -> Source:
     """Every mesh in the folder, in order of name."""
-    found, companions = _search(folder)
+    found, unread, companions = _search(folder)
+    if unread and not found:
+        raise UserError(
+            f"none of the {len(unread)} models in {folder} can be read: "
+            f"{why_not_read(unread[0].path)}"
+        )
     if not found:
         raise UserError(
             f"{folder} holds no <category>/<id>.<ext> or <id>.<ext> file ending in "
@@ -52,6 +59,7 @@ def mesh_source(
         skipped(_full(stray.name), f"{stray.path} is not as many folders deep as most meshes")
         for stray in strays
     ]
+    problems += [skipped(_full(model.name), why_not_read(model.path)) for model in unread]
     summary = f"{len(recipes)} meshes in {folder}, taken as {axes.flags}"
     return Source(MESHES, recipes, splits, summary, problems, companions)
 
@@ -60,29 +68,44 @@ def _full(name: Name) -> Name:
     return name[0] or NO_CATEGORY, name[1]
 
 
-def _search(top: Path) -> tuple[list[_Found], list[Path]]:
-    """The meshes, and the materials and textures that they might name."""
+def _search(top: Path) -> tuple[list[_Found], list[_Found], list[Path]]:
+    """Returns the meshes, the models in other formats, and the files that meshes might name."""
     is_alone: dict[Path, bool] = {}
-    companions = []
+    unread, companions = [], []
     for folder, _, files in walk(top):
         paths = [folder / name for name in files]
-        companions += [path for path in paths if path.suffix.lower() in (".mtl", *PICTURE_SUFFIXES)]
-        meshes = [path for path in paths if path.suffix.lower() in MESH_SUFFIXES]
-        # CAD files go on to be refused by name, unless their export stands beside them.
-        exported = {path.stem for path in meshes}
-        meshes += [p for p in paths if p.suffix.lower() in CAD_FORMATS and p.stem not in exported]
+        companions += [path for path in paths if path.suffix.lower() in _COMPANIONS]
+        meshes = [
+            p for p in paths if p.suffix.lower() in MESH_SUFFIXES and p.suffix.lower() != ".gltf"
+        ]
+        # Downloads often hold one model in several formats, and then one of them is enough.
+        meshes += _without_twins(paths, (".gltf",), meshes)
+        # CAD files go on to be refused by name.
+        meshes += _without_twins(paths, CAD_FORMATS, meshes)
+        unread += _without_twins(paths, OTHER_MODEL_SUFFIXES, meshes)
         is_alone.update(dict.fromkeys(meshes, len(meshes) == 1))
 
     # A mesh alone in a folder might be a category of one. Its name tells, or else its neighbours'.
     lone = {path for path, alone in is_alone.items() if alone}
-    housed = {p for p in lone if p.stem.lower() in {p.parent.name.lower(), *_STOCK_NAMES}}
+    housed = set(filter(_names_folder, lone))
     if 2 * len(housed) > len(is_alone):
         housed = lone
     places = {path: path.relative_to(top).parent.parts for path in is_alone}
     sides = _split_folders(set(places.values()))
-    return [
-        _place(path, parts, sides, path in housed) for path, parts in places.items()
-    ], companions
+    found = [_place(path, parts, sides, path in housed) for path, parts in places.items()]
+    others = [_place(p, p.relative_to(top).parent.parts, sides, _names_folder(p)) for p in unread]
+    return found, others, companions
+
+
+def _without_twins(paths: list[Path], suffixes: Container[str], meshes: list[Path]) -> list[Path]:
+    """Returns the paths that have one of the suffixes, and that no mesh shares its name with."""
+    taken = {mesh.stem for mesh in meshes}
+    return [path for path in paths if path.suffix.lower() in suffixes and path.stem not in taken]
+
+
+def _names_folder(path: Path) -> bool:
+    """Says whether a model's name suggests that its folder is its own, and not a category."""
+    return path.stem.lower() in {path.parent.name.lower(), *_STOCK_NAMES}
 
 
 def _split_folders(places: set[_Parts]) -> set[_Parts]:

@@ -1,6 +1,8 @@
 """Another method's clouds, from a folder of `<category>/<id>/<view>.npy`."""
 
+import collections
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,18 +19,29 @@ from ssl_net.files.folders import as_name, describe_contents, walk
 from ssl_net.geometry.frames import Axes
 from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
 
+_MOST_NAMED = 5
+
 
 class SavedClouds(Method):
-    """The files for one split. Views that have none are left out, and coverage shows it."""
+    """The files for one split. Views that have none are left out, and coverage shows it.
+
+    Files that are not scored are counted and named on standard output.
+    """
 
     def __init__(self, folder: Path, store: Store, split: str, axes: Axes) -> None:
         self.store, self.axes = store, axes
-        self._paths = _find(folder, store, split)
+        self._paths, skipped = _find(folder, store, split)
         if not self._paths:
             example = "/".join(store.names_of(super().views_in(split)[:1])[0][:2])
             raise UserError(
                 f"{folder} has no <category>/<id>/<view>.npy for the {split} split, "
                 f"such as {example}/00.npy; it has {describe_contents(folder)}"
+            )
+        for reason, paths in skipped.items():
+            names = ", ".join(str(path.relative_to(folder)) for path in paths[:_MOST_NAMED])
+            more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+            print(
+                as_name(f"Skipped {len(paths)} of the files in {folder}, {reason}: {names}{more}")
             )
         self.description = f"none; the clouds in {as_name(str(folder))}, taken as {axes.flags}"
         stamps = hashlib.sha256()
@@ -54,24 +67,39 @@ class SavedClouds(Method):
         return self.axes.to_project(points)
 
 
-def _find(top: Path, store: Store, split: str) -> dict[int, Path]:
-    """Each view's file."""
-    models = {
-        (store.categories[model], store.ids[model]): model for model in store.models_in(split)
+def _find(top: Path, store: Store, split: str) -> tuple[dict[int, Path], dict[str, list[Path]]]:
+    """Returns each view's file, and the other files by the reason for which they are skipped."""
+    exact = {
+        name: model for model, name in enumerate(zip(store.categories, store.ids, strict=True))
     }
+    alike = collections.defaultdict(list)
+    for name, model in exact.items():
+        alike[_folded(name)].append(model)
+    wanted = set(store.models_in(split))
     paths: dict[int, Path] = {}
+    skipped = collections.defaultdict(list)
     for folder, _, files in walk(top):
-        name: Name = (as_name(folder.absolute().parent.name), as_name(folder.absolute().name))
-        model = models.get(name, models.get(choy.named(name)))
-        if model is None:
-            continue
+        name = (as_name(folder.absolute().parent.name), as_name(folder.absolute().name))
+        # Letter case counts only between models whose names differ in nothing else.
+        models = [exact[each] for each in (name, choy.named(name)) if each in exact][:1]
+        models = models or alike[_folded(name)] or alike[_folded(choy.named(name))]
         for path in (folder / file for file in files):
             if not (path.suffix.lower() in SUFFIXES and path.stem.isdecimal()):
-                continue
-            if int(path.stem) >= (count := store.view_counts[model]):
-                raise UserError(
-                    f"{path} is past that model's {count} views, which are counted from 00"
-                )
-            if (first := paths.setdefault(store.first_views[model] + int(path.stem), path)) != path:
+                skipped["whose names are not like 00.npy"].append(path)
+            elif len(models) != 1:
+                skipped["whose folders name no one model of the data set"].append(path)
+            elif models[0] not in wanted:
+                skipped[f"whose models are not in the {split} split"].append(path)
+            elif (first := paths.setdefault(_view(path, store, models[0]), path)) != path:
                 raise UserError(f"{first} and {path} are for the same view; keep one of them")
-    return paths
+    return paths, skipped
+
+
+def _view(path: Path, store: Store, model: int) -> int:
+    if int(path.stem) >= (count := store.view_counts[model]):
+        raise UserError(f"{path} is past that model's {count} views, which are counted from 00")
+    return store.first_views[model] + int(path.stem)
+
+
+def _folded(name: Name) -> tuple[str, ...]:
+    return tuple(unicodedata.normalize("NFC", part).casefold() for part in name)
