@@ -1,12 +1,12 @@
-"""Draws a mesh by casting rays with Embree: no GPU or display is needed."""
+"""Draws a mesh by casting rays, so no GPU or display is needed."""
 
 import functools
 from collections.abc import Callable
 
 import numpy as np
-from embreex import mesh_construction, rtcore, rtcore_scene
 
 from ssl_net.data.lighting import Lighting
+from ssl_net.data.ray_casters import Cast, caster_for
 from ssl_net.geometry import camera
 from ssl_net.geometry.mesh import Mesh, Textures, area_vectors
 
@@ -14,11 +14,6 @@ from ssl_net.geometry.mesh import Mesh, Textures, area_vectors
 _SHEEN = 0.12
 # Of a packed RGBA pixel. A step of under 8 in 255 needs no smoothing.
 _VISIBLE_BITS = 0xF8F8F8F8
-
-
-@functools.cache
-def _device() -> rtcore.EmbreeDevice:
-    return rtcore.EmbreeDevice()
 
 
 class Renderer:
@@ -30,8 +25,7 @@ class Renderer:
         normals = area_vectors(mesh)
         self._normals = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
         self._offsets = np.einsum("fk,fk->f", self._normals, triangles[:, 0])
-        self._scene = rtcore_scene.EmbreeScene(_device(), robust=False)
-        mesh_construction.TriangleMesh(self._scene, triangles.astype(np.float32))
+        self._caster = caster_for(triangles, with_places=bool(mesh.textures))
         self._atlas = _Atlas(mesh.textures) if mesh.textures else None
 
     def render(
@@ -58,23 +52,23 @@ class Renderer:
         palette = np.zeros((len(light) + 1, 4), np.float32)
         palette[:-1, :3] = _shaded(self._mesh.colours, light)
         palette[:-1, 3] = 1
-        trace = functools.partial(self._trace, eye.astype(np.float32), light, palette)
+        cast = self._caster.view(rotation, translation, focal_length)
+        trace = functools.partial(self._trace, cast, light, palette)
         columns, rows = np.arange(left, right), np.arange(top, bottom)
         rays = _ray_directions(columns, rows, rotation, focal_length)
         view[top:bottom, left:right] = _sample_pixels(trace, rays)
         return view
 
     def _trace(
-        self, eye: np.ndarray, light: np.ndarray, palette: np.ndarray, rays: np.ndarray
+        self, cast: Cast, light: np.ndarray, palette: np.ndarray, rays: np.ndarray
     ) -> np.ndarray:
         """The RGBA (n, 4), from 0 to 1, that rays (n, 3) from the eye meet."""
-        origins = np.lib.stride_tricks.as_strided(eye, rays.shape, (0, eye.itemsize))
-        if self._atlas is None:
-            return palette.take(self._scene.run(origins, rays), axis=0)
-        hits = self._scene.run(origins, rays, output=True)
-        samples = palette.take(hits["primID"], axis=0)
-        textured = np.flatnonzero(self._atlas.covers(hits["primID"]))
-        faces, u, v = (hits[key].take(textured) for key in ("primID", "u", "v"))
+        hits = cast(rays)
+        samples = palette.take(hits.faces, axis=0)
+        if self._atlas is None or hits.places is None:
+            return samples
+        textured = np.flatnonzero(self._atlas.covers(hits.faces))
+        faces, (u, v) = hits.faces.take(textured), hits.places.take(textured, axis=1)
         colours = self._atlas.colours(faces, u, v) * self._mesh.colours.take(faces, axis=0)
         samples[textured, :3] = _shaded(colours, light.take(faces, axis=0))
         return samples
