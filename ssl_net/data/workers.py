@@ -5,12 +5,13 @@ Each process is served by one thread of the parent, so a crash is laid at the ri
 
 import contextlib
 import errno
+import faulthandler
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.pool import ThreadPool
 from typing import Any, Self, TypeVar
@@ -61,11 +62,13 @@ class Workers:
         """
         for _ in range(2):
             process: Any = self._process()
+            began = time.monotonic()
             try:
                 _send(process.stdin, (function, MOST_SECONDS))
                 result = pickle.load(process.stdout)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                if _end(self._processes.pop(threading.get_ident())) == -signal.SIGALRM:
+                _end(self._processes.pop(threading.get_ident()))
+                if time.monotonic() - began >= MOST_SECONDS:
                     raise Unusable(f"it took over the limit of {MOST_SECONDS} seconds") from None
             else:
                 if isinstance(result, Exception):
@@ -99,25 +102,28 @@ def _send(pipe: Any, content: object) -> None:
     pipe.flush()
 
 
-def _end(process: subprocess.Popen) -> int:
+def _end(process: subprocess.Popen) -> None:
     with contextlib.suppress(BrokenPipeError), process:
         pass
-    return process.wait()
+    process.wait()
 
 
 def _serve() -> None:
     """A worker's life. It ends with the parent's, however that ends, since the pipes then close."""
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What a library prints must not get into them.
-    os.write(replies.fileno(), b"\n")
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)  # What a library prints must not get into the replies.
     requests = os.fdopen(0, "rb")
-    while requests.peek(1):
-        function, seconds = pickle.load(requests)
-        signal.alarm(seconds)
-        result = _outcome(function)
-        signal.alarm(0)
-        _send(replies, result)
+    with contextlib.suppress(BrokenPipeError, EOFError):
+        os.write(replies.fileno(), b"\n")
+        while True:
+            function, seconds = pickle.load(requests)
+            # This watchdog ends even a call that is stuck in C, and it exists on every system.
+            faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+            result = _outcome(function)
+            faulthandler.cancel_dump_traceback_later()
+            _send(replies, result)
+    os._exit(0)  # A normal exit would complain of the reply that nobody is left to read.
 
 
 def _outcome(function: Callable[[], object]) -> object:
