@@ -1,6 +1,7 @@
 """Compiles the C++ in `custom_ops/` into one library for the running TensorFlow."""
 
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -24,6 +25,8 @@ _XLA_INCLUDES = (
 
 def find_compiler() -> list[str]:
     """Returns the command of the C++ compiler, which CXX may name."""
+    if platform.system() == "Windows":
+        raise UserError("the ops cannot be built on Windows, where only predict works; use WSL2")
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     if shutil.which(compiler[0]) is None:
         raise UserError(
@@ -57,9 +60,19 @@ def compile_library(sources: Path, library: Path) -> None:
         files = [*sources.glob("tensorflow/*.cc"), *sorted(sources.glob("kernels/**/*.cc"))]
         with ThreadPoolExecutor(core_count()) as pool:
             objects = list(pool.map(compile_source, files))
-        xla = sorted(Path(tf.sysconfig.get_lib()).glob("libtensorflow_cc*"))[:1]
-        libraries = [*tf.sysconfig.get_link_flags(), *(f"-l:{path.name}" for path in xla), "-ldl"]
-        os.replace(run(["-shared", *objects, *libraries], "ops.so"), library)
+        os.replace(run(["-shared", *objects, *link_flags()], "ops.so"), library)
+
+
+def link_flags() -> list[str]:
+    """Returns the flags that link the objects against TensorFlow and its XLA."""
+    folder = Path(tf.sysconfig.get_lib())
+    # XLA's library is named by its path, since Apple's linker does not know `-l:`.
+    xla = sorted(map(str, folder.glob("libtensorflow_cc*")))[:1]
+    flags = [*tf.sysconfig.get_link_flags(), *xla]
+    if platform.system() == "Darwin":
+        # As on Linux, what these libraries lack is looked for in the running process.
+        return [*flags, f"-Wl,-rpath,{folder}", "-Wl,-undefined,dynamic_lookup"]
+    return [*flags, "-ldl"]
 
 
 def flags_for(source: Path) -> list[str]:
@@ -71,4 +84,6 @@ def flags_for(source: Path) -> list[str]:
         return ["-O1", "-w", *tf.sysconfig.get_compile_flags(), *folders]
     # Highway's folder has different names in TensorFlow's releases.
     folders = [f"-isystem{folder}" for folder in (include, *include.glob("external/*highway"))]
-    return ["-O3", "-march=native", "-fno-math-errno", *folders]
+    # On Arm, Apple's compiler knows only this spelling.
+    native = "-mcpu=native" if platform.machine() in ("arm64", "aarch64") else "-march=native"
+    return ["-O3", native, "-fno-math-errno", *folders]
