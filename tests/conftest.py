@@ -1,13 +1,19 @@
 import shutil
 from pathlib import Path
 
+import pillow_heif
 import pytest
+from PIL import Image
 from support import TINY_SCHEDULE, ssl_net
 
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.data.store import Store
 
 start_tensorflow()
+# The package only reads HEIC, with pi-heif. The tests write their samples with its sibling.
+Image.register_save(
+    "HEIF", lambda image, file, _: pillow_heif.from_pillow(image).save(file, **image.encoderinfo)
+)
 
 
 @pytest.fixture(autouse=True)

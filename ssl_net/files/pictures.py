@@ -7,7 +7,7 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-import pillow_heif
+import pi_heif
 from PIL import Image, ImageOps
 
 from ssl_net.errors import UserError
@@ -18,7 +18,7 @@ PICTURE_SUFFIXES = (
 )
 _DAMAGE = (OSError, EOFError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError)
 
-pillow_heif.register_heif_opener()
+pi_heif.register_heif_opener()
 
 
 def read_picture(path: Path, upright: bool = True, longest_side: int | None = None) -> np.ndarray:
