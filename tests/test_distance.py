@@ -168,6 +168,8 @@ def test_bad_files_are_refused_by_name(name, text, words):
 
 def test_bad_arrays_and_cut_off_clouds_are_refused():
     np.save("pickled.npy", np.array([{}]))
+    np.save("header.npy", POINTS)
+    Path("header.npy").write_bytes(Path("header.npy").read_bytes().replace(b"}", b" "))
     np.save("columns.npy", np.zeros((3, 9)))
     for encoding in ("ascii", "binary"):
         trimesh.PointCloud(twins.clouds(0, 99)).export(f"{encoding}.ply", encoding=encoding)

@@ -1,5 +1,6 @@
 """Reads NumPy's files, without unpickling anything."""
 
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -10,7 +11,10 @@ import numpy as np
 from ssl_net.errors import UserError
 
 MOST_BYTES = 2**28
-_DAMAGE = (ValueError, TypeError, EOFError, KeyError, MemoryError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    *(EOFError, KeyError, MemoryError, RuntimeError, SyntaxError, TypeError, ValueError),
+    *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
 
 
 def read_array(path: Path) -> np.ndarray:

@@ -90,7 +90,7 @@ def _read_pcd(path: Path) -> tuple[np.ndarray, int]:
     content = path.read_bytes()
     if re.search(rb"\nDATA ascii", content[:4096]):  # Text often has more digits than a float.
         content = re.sub(rb"\nSIZE.*", lambda line: line[0].replace(b"4", b"8"), content, count=1)
-    cloud = pypcd4.PointCloud.from_fileobj(io.BytesIO(content))
+    cloud = pypcd4.PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(content)))
     return cloud.numpy(("x", "y", "z")), cloud.metadata.points
 
 

@@ -18,7 +18,15 @@ OTHER_MODEL_SUFFIXES = (
     *(".usda", ".usdc", ".usdz", ".vox", ".vrm", ".vtk", ".vtp", ".wrl", ".x3d"),
 )
 MOST_BYTES = 2**30
-DAMAGE = (ArithmeticError, LookupError, MemoryError, RuntimeError, TypeError, ValueError)
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def read_mesh(path: Path, textured: bool = True) -> Mesh:
@@ -43,7 +51,7 @@ def read_mesh_or_vertices(path: Path, textured: bool) -> Mesh | np.ndarray:
                 return mesh
         elif any(len(part.vertices) for part in parts):
             return np.concatenate([part.vertices for part in parts])
-    except DAMAGE as error:
+    except _DAMAGE as error:
         raise unreadable(path, error) from error
     raise _no_surface(path)
 

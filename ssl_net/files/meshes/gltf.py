@@ -40,7 +40,7 @@ def read(path: Path) -> list[Part]:
         return world(parents[number]) @ own if number in parents else own
 
     def parts_under(number: int) -> Iterator[Part]:
-        node, placements, joints = nodes[number], world(number)[None], None
+        node, placements, joints = nodes[number], world(number)[None], np.empty(0)
         if copies := node.get("extensions", {}).get("EXT_mesh_gpu_instancing"):
             moves = {key.lower(): file.array(n) for key, n in copies["attributes"].items()}
             placements = placements @ _matrices(moves)
@@ -67,7 +67,7 @@ def read(path: Path) -> list[Part]:
                     part, file.tree["materials"][primitive["material"]], arrays, picture
                 )
             # The joints alone place a skinned mesh, whatever its own node says.
-            is_skinned = joints is not None and "JOINTS_0" in arrays
+            is_skinned = "skin" in node and "JOINTS_0" in arrays
             for matrix in [_blend(joints, arrays)] if is_skinned else placements:
                 placed = np.einsum("...ij,...j->...i", matrix[..., :3, :3], points, optimize=True)
                 yield part._replace(vertices=placed + matrix[..., :3, 3])

@@ -56,7 +56,7 @@ def _columns(element: _Element, *spellings: str) -> np.ndarray | None:
 def _elements(header: str, body: bytes) -> dict[str, _Element]:
     """Returns each property's values. A list's lie end to end, and "<name> size" has its sizes."""
     is_text = bool(re.search(r"format\s+ascii", header))
-    order = ">" if re.search(r"format\s+binary_big", header) else "<"
+    order: Any = ">" if re.search(r"format\s+binary_big", header) else "<"
     if is_text:  # Text is read as doubles, since "float" coordinates often have more digits.
         body = np.fromstring(body.rstrip(b"\0\x1a \r\n"), sep=" ").astype("<f8").tobytes()
 
