@@ -10,9 +10,9 @@ from lib import assorted
 from lib.reshaping import reshaped
 from ssl_net import seeds
 from ssl_net.data.rendering.shapes import Shots, render_and_sample
-from ssl_net.data.sources.base import Recipe, Source
 from ssl_net.data.sources.procedural import BUILDERS, assemble
 from ssl_net.data.sources.procedural.assembly import Assembly
+from ssl_net.data.sources.source import Recipe, Source
 from ssl_net.data.splits import Name, Splits
 from ssl_net.files.meshes import read_mesh
 from ssl_net.geometry.frames import Axes

@@ -13,7 +13,7 @@ from ssl_net.data.store import Store
 from ssl_net.evaluation import protocol
 from ssl_net.evaluation.methods import predictions
 from ssl_net.models.paper.model import Prediction, SSLNet
-from ssl_net.models.paper.pose_layer import move
+from ssl_net.models.paper.pose_layer import transform
 
 _VIEWS, _BATCH_SIZE = 400, 16
 
@@ -46,8 +46,8 @@ def gradient_cosines(model: SSLNet, store: Store, split: str) -> dict[str, dict[
 
 
 def _gradients(model: SSLNet, batch: Batch, prediction: Prediction) -> list[Gradients]:
-    posed = move(*prediction)
-    truths = move(batch.clouds, batch.rotations, batch.translations)
+    posed = transform(*prediction)
+    truths = transform(batch.clouds, batch.rotations, batch.translations)
 
     def learned(points: tf.Tensor) -> tf.Tensor:
         # Where E_P^2 reads only some of the points, training lets each part take its turn.

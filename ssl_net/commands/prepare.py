@@ -33,7 +33,7 @@ from ssl_net.settings import (
 
 if TYPE_CHECKING:
     from ssl_net.data.sources.axes_check import Trial
-    from ssl_net.data.sources.base import Source
+    from ssl_net.data.sources.source import Source
     from ssl_net.data.store import DataSizes
     from ssl_net.data.workers import Workers
 

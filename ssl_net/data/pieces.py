@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ssl_net
-from ssl_net.data.sources.base import Recipe
+from ssl_net.data.sources.source import Recipe
 from ssl_net.data.store import Views
 from ssl_net.files.atomic import replacing
 from ssl_net.files.locks import exclusively

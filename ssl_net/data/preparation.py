@@ -11,7 +11,7 @@ import numpy as np
 
 from ssl_net import ops
 from ssl_net.data.pieces import Piece, Pieces, Verdict, claimed, read_piece, write_piece
-from ssl_net.data.sources.base import Recipe, Source, skipped
+from ssl_net.data.sources.source import Recipe, Source, skipped
 from ssl_net.data.splits import Name
 from ssl_net.data.store import DEFAULT_SIZES, UNUSED, DataSizes, Model, Problem, write_store
 from ssl_net.data.workers import FULL_DISK, Unusable, Workers

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.pool import ThreadPool
 from typing import Any, Self, TypeVar
@@ -110,6 +111,7 @@ def _end(process: subprocess.Popen) -> None:
 
 def _serve() -> None:
     """A worker's life. It ends with the parent's, however that ends, since the pipes then close."""
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # It warns of pictures that it reads well.
     replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # What a library prints must not get into the replies.

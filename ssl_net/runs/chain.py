@@ -33,11 +33,12 @@ class Chain:
 
     def is_current(self, record: PhaseRecord) -> bool:
         """Says whether a phase was trained from the weights that the model now holds."""
-        if record.key == self.key_of(record.phase):
-            return True
-        # Formats 1 and 2 hashed the source of a user's encoder too.
-        sources = map(inspect.getsource, self.model.code_of("image_encoder"))
+        sources = (None, record.encoder_source or self.encoder_source())
         return any(record.key == self.key_of(record.phase, source) for source in sources)
+
+    def encoder_source(self) -> str:
+        """Returns the source of a user's image encoder, which formats 1 and 2 put in their keys."""
+        return "".join(map(inspect.getsource, self.model.code_of("image_encoder")))
 
     def append(self, record: PhaseRecord) -> None:
         """Loads a finished phase."""

@@ -43,6 +43,7 @@ class PhaseRecord:
     best_validation: dict[str, float] = dataclasses.field(default_factory=dict)
     best_weights: str = ""  # A digest, which enters the keys of the phases that build on them.
     code: Code | None = None  # Formats 1 and 2 have none.
+    encoder_source: str = ""  # Their keys hashed a user's image encoder, which was this.
 
     @property
     def has_result(self) -> bool:

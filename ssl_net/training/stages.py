@@ -208,6 +208,7 @@ class _Stages:
         self._chain.require_current(record)
         if record.code is None:
             _say(phase, "an earlier release recorded no code, so today's is taken to be the same")
+            record = dataclasses.replace(record, encoder_source=self._chain.encoder_source())
         elif change := code_changes.change_since(record.code, model, phase):
             if change.differing and not self._job.same_code:
                 raise UserError(

@@ -9,7 +9,7 @@ from support.plain_layers import plain_layers
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.narrow_conv import NarrowConv2D, NarrowConv2DTranspose
 from ssl_net.models.paper.pointwise_dense import PointwiseDense
-from ssl_net.models.paper.pose_layer import move, rotations_from
+from ssl_net.models.paper.pose_layer import rotations_from, transform
 from ssl_net.models.paper.presets import PAPER, QUICK
 from ssl_net.runs import checkpoints
 
@@ -161,7 +161,7 @@ def test_equations_4_and_7():
     clouds = rng.normal(size=(5, 7, 3)).astype(np.float32)
     turns = Rotation.from_euler("ZYX", angles)
     expected = [turns[item].apply(clouds[item]) + shifts[item] for item in range(5)]
-    assert_allclose(move(clouds, rotations_from(angles), shifts), expected, atol=1e-5)
+    assert_allclose(transform(clouds, rotations_from(angles), shifts), expected, atol=1e-5)
 
 
 def test_the_seed_decides_the_first_weights():

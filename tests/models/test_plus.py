@@ -21,7 +21,12 @@ from ssl_net.models.plus.crop import CROP_SIZE, crop_to_object
 from ssl_net.models.plus.feature_map import CELLS, CHANNELS, look_up
 from ssl_net.models.plus.presets import PLUS
 from ssl_net.models.plus.resnet import ResNet
-from ssl_net.models.plus.viewpoint import Belief, Viewpoint, true_viewpoint, waves
+from ssl_net.models.plus.viewpoint import (
+    Viewpoint,
+    ViewpointDistribution,
+    fourier_features,
+    true_viewpoint,
+)
 from ssl_net.training.optimizers import Muon
 from ssl_net.training.trainer import Trainer
 
@@ -68,11 +73,15 @@ def test_the_labelled_viewpoint_lays_the_cloud_on_the_crop(cameras):
 
 def test_either_side_of_a_symmetric_object_is_right_and_no_side_between():
     side = np.float32([0.7])
-    belief = Belief(20 * waves(side, 3) * [0, 1, 0, 0, 1, 0], tf.ones([1, 5]))
-    front, back, between = (belief.surprise(side + turn) for turn in (0, np.pi, np.pi / 2))
+    distribution = ViewpointDistribution(
+        20 * fourier_features(side, 3) * [0, 1, 0, 0, 1, 0], tf.ones([1, 5])
+    )
+    front, back, between = (
+        distribution.negative_log_likelihood(side + turn) for turn in (0, np.pi, np.pi / 2)
+    )
     assert_allclose(front, back, rtol=1e-4)
     assert_allclose(between - front, 40, rtol=1e-4)
-    assert_allclose(belief.viewpoint().azimuth % np.pi, side, atol=0.005)
+    assert_allclose(distribution.viewpoint().azimuth % np.pi, side, atol=0.005)
 
 
 def test_a_point_reads_its_own_cell_of_its_own_picture():
@@ -181,7 +190,8 @@ def test_lanes_and_xla_take_the_same_step(batch):
         phase = dataclasses.replace(SCRATCH.phases[-1], lanes=lanes, emd_weight=1e-4)
         trainer = Trainer(build_model(SCRATCH.architecture), phase, 1)
         tf.function(trainer.update, autograph=False, jit_compile=xla)(batch)
-        return np.concatenate([np.ravel(average) for average in trainer.optimizer._momentums])
+        state = trainer.state["optimizer"]
+        return np.concatenate([np.ravel(state[name]) for name in state if "momentum" in name])
 
     plain, other = gradients(False, 1), gradients(True, 2)
     assert np.linalg.norm(plain - other) < 3e-2 * np.linalg.norm(plain)

@@ -4,7 +4,7 @@ import tensorflow as tf
 from lib.projection import soft_silhouettes
 from ssl_net.files.tables import Table
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
-from ssl_net.models.paper.pose_layer import move
+from ssl_net.models.paper.pose_layer import transform
 from ssl_net.plots.cloud_pictures import COMMON_ROTATION, brightness, cloud_picture
 from ssl_net.plots.results import Example, draw_results
 from ssl_net.plots.web_report import report_page
@@ -43,7 +43,10 @@ def test_names_stay_text_in_the_report_and_the_picture():
 def test_the_soft_silhouette_lies_on_the_projected_one(store):
     views = store.first_views[store.models_in("test")]
     scenes = (store.clouds(store.models_of(views)), *store.poses(views))
-    soft, hard = soft_silhouettes(move(*map(tf.constant, scenes))), project_silhouettes(*scenes)
+    soft, hard = (
+        soft_silhouettes(transform(*map(tf.constant, scenes))),
+        project_silhouettes(*scenes),
+    )
     overlap = iou(soft, hard).mean()
     assert overlap > 0.7
     for axis in (1, 2):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ssl_net.data.rendering.lighting import Lighting
-from ssl_net.data.ray_casters import Cast, caster_for
+from ssl_net.data.rendering.ray_casters import Cast, caster_for
 from ssl_net.geometry import camera
 from ssl_net.geometry.mesh import Mesh, Textures, area_vectors
 
@@ -55,7 +55,7 @@ class Renderer:
         palette = np.zeros((len(light) + 1, 4), np.float32)
         palette[:-1, :3] = _shaded(self._mesh.colours, light)
         palette[:-1, 3] = 1
-        cast = self._caster.view(rotation, translation, focal_length)
+        cast = self._caster.view(rotation, translation, focal_length, view_size)
         trace = functools.partial(self._trace, cast, light, palette)
         columns, rows = np.arange(left, right), np.arange(top, bottom)
         rays = _ray_directions(

@@ -10,7 +10,7 @@ import numpy as np
 from ssl_net import seeds
 from ssl_net.data.rendering import lighting
 from ssl_net.data.rendering.renderer import Renderer
-from ssl_net.data.sources.base import SURFACE_POINTS, Draft, Recipe, candidate_count
+from ssl_net.data.sources.source import SURFACE_POINTS, Draft, Recipe, candidate_count
 from ssl_net.data.splits import Name
 from ssl_net.data.store import DEFAULT_SIZES, DataSizes, Views
 from ssl_net.files.meshes import read_mesh

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ssl_net import seeds
-from ssl_net.data.sources.base import Draft, Recipe
 from ssl_net.data.sources.shapenet.views import outlines_of
+from ssl_net.data.sources.source import Draft, Recipe
 from ssl_net.data.splits import Name
 from ssl_net.data.workers import Unusable, Workers
 from ssl_net.files.pictures import decode_pngs

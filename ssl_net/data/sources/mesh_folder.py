@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ssl_net.data.rendering.shapes import Shots, mesh_recipe
-from ssl_net.data.sources.base import Source, skipped
+from ssl_net.data.sources.source import Source, skipped
 from ssl_net.data.sources.split_file import SPLIT_WORDS, match_rows, read_split_file
 from ssl_net.data.splits import Name, Splits
 from ssl_net.data.store import MESHES

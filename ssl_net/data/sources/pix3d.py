@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssl_net.data.rendering.shapes import in_project_frame, sample_twice
-from ssl_net.data.sources.base import Draft, Recipe, Source
+from ssl_net.data.sources.source import Draft, Recipe, Source
 from ssl_net.data.splits import Name, Splits
 from ssl_net.data.store import PIX3D, Views
 from ssl_net.errors import UserError

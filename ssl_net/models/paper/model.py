@@ -12,7 +12,7 @@ from ssl_net.models.paper.custom_encoder import build_encoder
 from ssl_net.models.paper.image_encoder import ImageEncoder
 from ssl_net.models.paper.point_decoder import PointDecoder
 from ssl_net.models.paper.point_encoder import PointEncoder
-from ssl_net.models.paper.pose_layer import PoseLayer, move
+from ssl_net.models.paper.pose_layer import PoseLayer, transform
 from ssl_net.models.paper.silhouette_decoder import SilhouetteDecoder
 from ssl_net.models.paper.sizes import PaperSizes
 
@@ -80,5 +80,5 @@ class SSLNet(Reconstructor):
 
     def recover_silhouettes(self, prediction: Prediction) -> tf.Tensor:
         """(B, S, S, 1): the posed cloud through the learned renderer, E_P^2 and D_I."""
-        features = self.posed_encoder(move(*prediction), training=False)
+        features = self.posed_encoder(transform(*prediction), training=False)
         return self.silhouette_decoder(features)

@@ -11,7 +11,7 @@ from ssl_net.data.batches import Batch
 from ssl_net.models.base import Objective, Outcome, Prediction
 from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import SSLNet
-from ssl_net.models.paper.pose_layer import move
+from ssl_net.models.paper.pose_layer import transform
 from ssl_net.settings import Phase
 
 
@@ -46,7 +46,7 @@ def cloud_to_silhouette(model: SSLNet, phase: Phase, batch: Batch, training: boo
     It takes the labelled pose, since the pose net learns only in stage 3.
     """
     points = model(batch.pictures, training=False).points
-    posed = move(_rolled(points, batch), batch.rotations, batch.translations)
+    posed = transform(_rolled(points, batch), batch.rotations, batch.translations)
     latents = model.posed_encoder(posed, training=training)
     silhouettes = model.silhouette_decoder(latents)
     targets = model.silhouette_encoder(batch.silhouettes, training=False)

@@ -16,7 +16,7 @@ def rotations_from(angles: tf.Tensor) -> tf.Tensor:
     return rotation_matrix_3d.from_euler(angles[:, ::-1])
 
 
-def move(clouds: tf.Tensor, rotations: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
+def transform(clouds: tf.Tensor, rotations: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
     """Eq. 4: R x + t for clouds (B, n, 3), R (B, 3, 3) and t (B, 3)."""
     return tf.matmul(clouds, rotations, transpose_b=True) + translations[:, None]
 

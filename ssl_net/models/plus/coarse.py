@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from ssl_net.models.plus.layers import Residual, dense
-from ssl_net.models.plus.viewpoint import Viewpoint, waves
+from ssl_net.models.plus.viewpoint import Viewpoint, fourier_features
 
 COARSE_POINTS, CONTEXT_WIDTH = 256, 384
 _HARMONICS = 4
@@ -25,8 +25,12 @@ class CoarseDecoder(keras.Model):
         self.built = True
 
     def call(self, code: tf.Tensor, viewpoint: Viewpoint) -> tuple[tf.Tensor, tf.Tensor]:
-        others = tf.stack([viewpoint.elevation, viewpoint.nearness, viewpoint.scale - 2], axis=1)
-        camera = tf.concat([waves(viewpoint.azimuth, _HARMONICS), others, viewpoint.centre], axis=1)
+        others = tf.stack(
+            [viewpoint.elevation, viewpoint.inverse_distance, viewpoint.scale - 2], axis=1
+        )
+        camera = tf.concat(
+            [fourier_features(viewpoint.azimuth, _HARMONICS), others, viewpoint.centre], axis=1
+        )
         context = self.from_code(code) + self.from_viewpoint(camera)
         for residual in self.residuals:
             context = residual(context)

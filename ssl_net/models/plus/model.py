@@ -18,7 +18,7 @@ def box_corners(clouds: tf.Tensor) -> tf.Tensor:
 
 
 class PlusNet(Reconstructor):
-    """Estimates the camera, drafts a coarse cloud, and refines it against the picture.
+    """Estimates the camera, makes a coarse cloud, and refines it against the picture.
 
     `precision` is the Keras dtype policy of the hidden layers; coordinates and angles are float32.
     """
@@ -49,12 +49,12 @@ class PlusNet(Reconstructor):
     def call(self, pictures: tf.Tensor, training: bool = False) -> Prediction:
         encoding = self.image_encoder(crop_to_object(pictures).pictures)
         viewpoint = self.pose_layer(encoding.code).viewpoint()
-        points = self.drafts(encoding, viewpoint)[-1]
+        points = self.clouds(encoding, viewpoint)[-1]
         low, high = tf.split(box_corners(points), 2, axis=1)
         points = (points - (low + high) / 2) / tf.norm(high - low, axis=2, keepdims=True)
         return Prediction(points, viewpoint.rotations(), viewpoint.translations())
 
-    def drafts(
+    def clouds(
         self, encoding: Encoding, viewpoint: Viewpoint, refines: bool = True
     ) -> list[tf.Tensor]:
         """The coarse cloud and then each refined one, (B, n, 3), as the viewpoint sees them."""

@@ -14,8 +14,8 @@ from ssl_net.models.plus.viewpoint import true_viewpoint
 from ssl_net.settings import Phase
 
 # Beside the last cloud's chamfer distance.
-_DRAFT_WEIGHT, _BOX_WEIGHT = 0.15, 0.3
-_CAMERA_WEIGHT = 4.0  # Beside the azimuth's surprise.
+_COARSE_WEIGHT, _BOX_WEIGHT = 0.15, 0.3
+_CAMERA_WEIGHT = 4.0  # Beside the azimuth's negative log-likelihood.
 # A rough matching of a few points, since an exact one of all would slow every step.
 _MATCHED_POINTS, _MATCHING_TOLERANCE = 512, 0.1
 
@@ -23,16 +23,16 @@ _MATCHED_POINTS, _MATCHING_TOLERANCE = 512, 0.1
 def pose_and_clouds(
     model: PlusNet, phase: Phase, batch: Batch, training: bool, refines: bool = True
 ) -> Outcome:
-    """The pose's likelihood, each draft's chamfer distance, and the last one's box and EMD.
+    """The pose's likelihood, each cloud's chamfer distance, and the last one's box and EMD.
 
     In training the clouds are made from the labelled camera. An estimate's errors would blur them.
     """
     crop = crop_to_object(batch.cutouts)
-    truth = true_viewpoint(crop, batch.rotations, batch.translations, batch.focal_lengths)
+    target = true_viewpoint(crop, batch.rotations, batch.translations, batch.focal_lengths)
     encoding = model.image_encoder(crop.pictures)
-    belief = model.pose_layer(encoding.code)
-    viewpoint = truth if training else belief.viewpoint()
-    *drafts, points = model.drafts(encoding, viewpoint, refines)
+    distribution = model.pose_layer(encoding.code)
+    viewpoint = target if training else distribution.viewpoint()
+    *coarse, points = model.clouds(encoding, viewpoint, refines)
 
     # The true clouds are in farthest-point order, so each prefix covers the shape.
     clouds = batch.clouds
@@ -41,12 +41,14 @@ def pose_and_clouds(
         return chamfer_loss(clouds[:, : cloud.shape[1]], cloud, phase.squared_chamfer)
 
     terms = {
-        "azimuth": belief.surprise(truth.azimuth),
-        "camera": belief.errors(truth),
+        "azimuth": distribution.negative_log_likelihood(target.azimuth),
+        "camera": distribution.errors(target),
         "chamfer": chamfer(points),
         "box": tf.reduce_mean(tf.abs(box_corners(points) - box_corners(clouds)), axis=[1, 2]),
     }
-    loss = terms["chamfer"] + _BOX_WEIGHT * terms["box"] + _DRAFT_WEIGHT * sum(map(chamfer, drafts))
+    loss = (
+        terms["chamfer"] + _BOX_WEIGHT * terms["box"] + _COARSE_WEIGHT * sum(map(chamfer, coarse))
+    )
     loss += phase.pose_weight * (terms["azimuth"] + _CAMERA_WEIGHT * terms["camera"])
     if phase.emd_weight:
         matched = points[:, :_MATCHED_POINTS]

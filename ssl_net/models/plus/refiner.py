@@ -16,7 +16,7 @@ from ssl_net.models.plus.feature_map import CHANNELS, FeatureMap, look_up
 from ssl_net.models.plus.layers import Residual, dense
 from ssl_net.models.plus.viewpoint import Viewpoint
 
-# Each step's width, how many points it makes of each, and whether its points confer.
+# Each step's width, how many points it makes of each, and whether its points are mixed.
 _STEPS = ((128, 1, True), (128, 2, True), (96, 2, False))
 _LAST_WIDTH = 64  # The last step makes as many points of each as the cloud needs.
 _MIRROR = np.array([1, 1, -1], np.float32)
@@ -24,7 +24,7 @@ _RIM = 0.008  # How far inside the outermost point another still has a say in th
 _GEOMETRY = 13  # A point in three frames, and two offsets within cells.
 
 
-class Conference(keras.layers.Layer):
+class PointMixer(keras.layers.Layer):
     """Lets the coarse points' states (256, B, width) inform one another."""
 
     def __init__(self, width: int, precision: str) -> None:
@@ -45,15 +45,13 @@ class Conference(keras.layers.Layer):
 class Step(keras.layers.Layer):
     """Updates each point's state from what it sees, and makes `children` points of it."""
 
-    def __init__(
-        self, inputs: int, width: int, children: int, confers: bool, precision: str
-    ) -> None:
+    def __init__(self, inputs: int, width: int, children: int, mixes: bool, precision: str) -> None:
         super().__init__()
         self._children, self._width = children, width
         self.read = dense(inputs + 2 * CHANNELS + _GEOMETRY, width, precision)
         self.from_context = dense(CONTEXT_WIDTH, width, precision, gain=0.5)
         self.residual = Residual(width, width, precision)
-        self.conference = Conference(width, precision) if confers else None
+        self.mixer = PointMixer(width, precision) if mixes else None
         self.moves = dense(width, 9 * children, precision, gain=0)
         self.built = True
 
@@ -78,8 +76,8 @@ class Step(keras.layers.Layer):
         states = tf.reshape(states, [count, -1, self._width]) + self.from_context(context)
         states = self.residual(tf.reshape(states, [-1, self._width]))
         states = tf.reshape(states, [count, -1, self._width])
-        if self.conference:
-            states = self.conference(states)
+        if self.mixer:
+            states = self.mixer(states)
 
         # A move in each frame, so that what is seen on the left simply pushes to the left.
         moves = tf.cast(self.moves(tf.reshape(states, [-1, self._width])), tf.float32)

@@ -12,19 +12,19 @@ from ssl_net.models.plus.layers import dense
 
 _CIRCLE = np.radians(np.arange(360, dtype=np.float32))
 _PEAK_WIDTH = np.radians(10)  # The standard deviation of the window around a peak.
-# Elevation, nearness, the centre and the scale's logarithm, as is usual in a view.
+# Elevation, inverse_distance, the centre and the scale's logarithm, as is usual in a view.
 _FIRST_GUESS = (0.45, 0.65, 0.0, -0.08, 0.75)
 
 
 class Viewpoint(NamedTuple):
-    """An upright camera. It sees a point at centre + scale (x, y) / (1 + nearness z).
+    """An upright camera. It sees a point at centre + scale (x, y) / (1 + inverse_distance z).
 
     There x, y and z are those of R p, and the crop reaches from -1 to 1.
     """
 
     azimuth: tf.Tensor  # (B,)
     elevation: tf.Tensor  # (B,)
-    nearness: tf.Tensor  # (B,): one over the distance.
+    inverse_distance: tf.Tensor  # (B,): one over the distance.
     centre: tf.Tensor  # (B, 2)
     scale: tf.Tensor  # (B,)
 
@@ -37,11 +37,11 @@ class Viewpoint(NamedTuple):
 
     def translations(self) -> tf.Tensor:
         """(B, 3)."""
-        return tf.pad(1 / self.nearness[:, None], [[0, 0], [2, 0]])
+        return tf.pad(1 / self.inverse_distance[:, None], [[0, 0], [2, 0]])
 
     def places(self, turned: tf.Tensor) -> tf.Tensor:
         """Where in the crop (B, 2, n) points fall, given R p (B, 3, n)."""
-        depths = tf.maximum(1 + self.nearness[:, None, None] * turned[:, 2:], 0.1)
+        depths = tf.maximum(1 + self.inverse_distance[:, None, None] * turned[:, 2:], 0.1)
         return camera.pinhole(
             turned[:, :2], depths, self.scale[:, None, None], self.centre[..., None]
         )
@@ -51,22 +51,22 @@ def true_viewpoint(
     crop: Crop, rotations: tf.Tensor, translations: tf.Tensor, focal_lengths: tf.Tensor
 ) -> Viewpoint:
     """From the labels R (B, 3, 3), t (B, 3) and focal lengths (B,) of a crop's whole view."""
-    nearness = 1 / translations[:, 2]
+    inverse_distance = 1 / translations[:, 2]
     return Viewpoint(
         *camera.angles_of(rotations, keras.ops),
-        nearness=nearness,
+        inverse_distance=inverse_distance,
         centre=(camera.Viewport(crop.picture_size).centre - crop.centres) / crop.half_sides,
-        scale=focal_lengths * nearness / crop.half_sides[:, 0],
+        scale=focal_lengths * inverse_distance / crop.half_sides[:, 0],
     )
 
 
-def waves(angles: tf.Tensor, count: int) -> tf.Tensor:
+def fourier_features(angles: tf.Tensor, count: int) -> tf.Tensor:
     """(B, 2 count): the cosines and sines of the first multiples of angles (B,)."""
     multiples = angles[:, None] * tf.range(1.0, count + 1)
     return tf.concat([tf.cos(multiples), tf.sin(multiples)], axis=1)
 
 
-class Belief(NamedTuple):
+class ViewpointDistribution(NamedTuple):
     """What the picture says of its camera.
 
     The azimuth's log-density is a Fourier series. It has no seam, and it can have a peak for each
@@ -76,9 +76,11 @@ class Belief(NamedTuple):
     series: tf.Tensor  # (B, 2 H).
     others: tf.Tensor  # (B, 5): as `_FIRST_GUESS`.
 
-    def surprise(self, azimuth: tf.Tensor) -> tf.Tensor:
+    def negative_log_likelihood(self, azimuth: tf.Tensor) -> tf.Tensor:
         """(B,): minus the log-probability of each azimuth's degree."""
-        own = tf.reduce_sum(self.series * waves(azimuth, self.series.shape[1] // 2), axis=1)
+        own = tf.reduce_sum(
+            self.series * fourier_features(azimuth, self.series.shape[1] // 2), axis=1
+        )
         return tf.reduce_logsumexp(self._around_the_circle(), axis=1) - own
 
     def viewpoint(self) -> Viewpoint:
@@ -86,25 +88,27 @@ class Belief(NamedTuple):
         odds = self._around_the_circle()
         top = tf.gather(_CIRCLE, tf.argmax(odds, axis=1))[:, None]
         weights = tf.nn.softmax(odds + tf.cos(_CIRCLE - top) / _PEAK_WIDTH**2)
-        cosine, sine = tf.unstack(weights @ waves(tf.constant(_CIRCLE), 1), axis=1)
-        elevation, nearness, across, down, log_scale = tf.unstack(self.others, axis=1)
+        cosine, sine = tf.unstack(weights @ fourier_features(tf.constant(_CIRCLE), 1), axis=1)
+        elevation, inverse_distance, across, down, log_scale = tf.unstack(self.others, axis=1)
         centre = tf.stack([across, down], axis=1)
-        nearness = tf.maximum(nearness, 0.05)
-        return Viewpoint(tf.atan2(sine, cosine), elevation, nearness, centre, tf.exp(log_scale))
+        inverse_distance = tf.maximum(inverse_distance, 0.05)
+        return Viewpoint(
+            tf.atan2(sine, cosine), elevation, inverse_distance, centre, tf.exp(log_scale)
+        )
 
-    def errors(self, truth: Viewpoint) -> tf.Tensor:
+    def errors(self, target: Viewpoint) -> tf.Tensor:
         """(B,): the summed errors of all but the azimuth."""
-        columns = [truth.elevation, truth.nearness, *tf.unstack(truth.centre, axis=1)]
-        wanted = tf.stack([*columns, tf.math.log(truth.scale)], axis=1)
+        columns = [target.elevation, target.inverse_distance, *tf.unstack(target.centre, axis=1)]
+        wanted = tf.stack([*columns, tf.math.log(target.scale)], axis=1)
         return tf.reduce_sum(tf.abs(self.others - wanted), axis=1)
 
     def _around_the_circle(self) -> tf.Tensor:
-        basis = waves(tf.constant(_CIRCLE), self.series.shape[1] // 2)
+        basis = fourier_features(tf.constant(_CIRCLE), self.series.shape[1] // 2)
         return tf.matmul(self.series, basis, transpose_b=True)
 
 
 class ViewpointLayer(keras.Model):
-    """Maps codes (B, K) to a `Belief`."""
+    """Maps codes (B, K) to a `ViewpointDistribution`."""
 
     def __init__(self, features: int, harmonics: int, name: str) -> None:
         super().__init__(name=name)
@@ -113,6 +117,6 @@ class ViewpointLayer(keras.Model):
         self.others = dense(256, len(_FIRST_GUESS), "float32", gain=0.1)
         self.built = True
 
-    def call(self, code: tf.Tensor) -> Belief:
+    def call(self, code: tf.Tensor) -> ViewpointDistribution:
         hidden = tf.nn.relu(self.hidden(code))
-        return Belief(self.series(hidden), 0.3 * self.others(hidden) + _FIRST_GUESS)
+        return ViewpointDistribution(self.series(hidden), 0.3 * self.others(hidden) + _FIRST_GUESS)

@@ -2,9 +2,9 @@
 
 import functools
 
-from ssl_net.data.sources.base import Recipe, Source
 from ssl_net.data.sources.pairs.folder import PairFolder
 from ssl_net.data.sources.pairs.reading import Reading, read_pair
+from ssl_net.data.sources.source import Recipe, Source
 from ssl_net.data.store import PAIRS
 
 

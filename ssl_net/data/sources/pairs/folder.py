@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ssl_net.data.sources.base import skipped
+from ssl_net.data.sources.source import skipped
 from ssl_net.data.sources.split_file import SPLIT_WORDS, match_rows, read_split_file
 from ssl_net.data.splits import Name, Splits
 from ssl_net.data.store import Problem

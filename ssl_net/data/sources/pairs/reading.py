@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ssl_net import seeds
-from ssl_net.data.sources.base import SURFACE_POINTS, Draft, candidate_count
 from ssl_net.data.sources.pairs.cameras import aimed_view, camera_of, read_camera_file
 from ssl_net.data.sources.pairs.folder import Pair
+from ssl_net.data.sources.source import SURFACE_POINTS, Draft, candidate_count
 from ssl_net.data.store import DataSizes, Views
 from ssl_net.errors import UserError
 from ssl_net.files.clouds import read_cloud_or_mesh

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from ssl_net import seeds
 from ssl_net.data.rendering.shapes import Shots, render_and_sample
-from ssl_net.data.sources.base import Recipe, Source
 from ssl_net.data.sources.procedural import devices, furniture, vehicles
 from ssl_net.data.sources.procedural.assembly import Assembly
+from ssl_net.data.sources.source import Recipe, Source
 from ssl_net.data.splits import Splits
 from ssl_net.data.store import GENERATED
 from ssl_net.geometry.frames import Axes

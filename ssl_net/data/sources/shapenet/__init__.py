@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ssl_net.data.rendering.shapes import Shots, mesh_recipe
-from ssl_net.data.sources.base import Draft, Recipe, Source, skipped
 from ssl_net.data.sources.shapenet import choy
 from ssl_net.data.sources.shapenet.layouts import (
     MESH_LAYOUTS,
@@ -18,6 +17,7 @@ from ssl_net.data.sources.shapenet.layouts import (
 )
 from ssl_net.data.sources.shapenet.surfaces import LMNET_POINTS, read_lmnet
 from ssl_net.data.sources.shapenet.views import outlines_of
+from ssl_net.data.sources.source import Draft, Recipe, Source, skipped
 from ssl_net.data.splits import Name
 from ssl_net.data.store import RENDERINGS, SHAPENET, SHAPENET_MESHES, Problem
 from ssl_net.errors import UserError

@@ -11,7 +11,7 @@ import numpy as np
 
 from ssl_net import seeds
 from ssl_net.data.rendering.shapes import in_project_frame, sample_twice
-from ssl_net.data.sources.base import SURFACE_POINTS
+from ssl_net.data.sources.source import SURFACE_POINTS
 from ssl_net.data.splits import Name
 from ssl_net.errors import UserError
 from ssl_net.files.arrays import read_array, read_arrays

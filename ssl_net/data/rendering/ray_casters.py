@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ssl_net.files.meshes.polygons import ranges
-from ssl_net.geometry import camera
 
-_SIDE = 2 * camera.VIEW_SIZE  # A pixel has 2 x 2 samples.
 _MOST_SAMPLES = 2**21  # This bounds the memory for a mesh of many large faces.
 
 
@@ -35,7 +33,9 @@ class EmbreeCaster:
         self._scene = rtcore_scene.EmbreeScene(_embree_device(), robust=False)
         mesh_construction.TriangleMesh(self._scene, triangles.astype(np.float32))
 
-    def view(self, rotation: np.ndarray, translation: np.ndarray, focal_length: float) -> Cast:
+    def view(
+        self, rotation: np.ndarray, translation: np.ndarray, focal_length: float, size: int
+    ) -> Cast:
         """Returns the function that casts the rays of the camera R (3, 3), t (3,)."""
         eye = (-translation @ rotation).astype(np.float32)
 
@@ -55,18 +55,21 @@ class DepthBufferCaster:
     def __init__(self, triangles: np.ndarray, with_places: bool) -> None:
         self._corners, self._with_places = triangles.transpose(1, 2, 0).copy(), with_places
 
-    def view(self, rotation: np.ndarray, translation: np.ndarray, focal_length: float) -> Cast:
+    def view(
+        self, rotation: np.ndarray, translation: np.ndarray, focal_length: float, size: int
+    ) -> Cast:
         """Returns the function that casts the rays of the camera R (3, 3), t (3,)."""
         seen = rotation @ self._corners + translation[:, None]
+        side = 2 * size  # A pixel has 2 x 2 samples.
         # In these coordinates, the samples lie at whole numbers.
-        scale, middle = 2 * focal_length, (_SIDE - 1) / 2
+        scale, middle = 2 * focal_length, (side - 1) / 2
         x, y = (scale * seen[:, axis] / seen[:, 2] + middle for axis in (0, 1))
-        nearest = _nearest_faces(x, y, 1 / seen[:, 2])
+        nearest = _nearest_faces(x, y, 1 / seen[:, 2], side)
 
         def cast(rays: np.ndarray) -> Hits:
             turned = rotation @ rays.T
             column, row = np.rint(scale * turned[:2] / turned[2] + middle).astype(int)
-            faces = nearest[row * _SIDE + column]
+            faces = nearest[row * side + column]
             if not self._with_places:
                 return Hits(faces)
             corners = seen[..., faces]
@@ -90,16 +93,18 @@ def _embree_device() -> Any:
     return rtcore.EmbreeDevice()
 
 
-def _nearest_faces(x: np.ndarray, y: np.ndarray, inverse_depth: np.ndarray) -> np.ndarray:
+def _nearest_faces(
+    x: np.ndarray, y: np.ndarray, inverse_depth: np.ndarray, side: int
+) -> np.ndarray:
     """Returns the face that each sample shows, or -1, given the faces' corners (3, F)."""
-    tops, heights = _whole_numbers(y.min(axis=0), y.max(axis=0))
-    widths = _whole_numbers(x.min(axis=0), x.max(axis=0))[1]
+    tops, heights = _whole_numbers(y.min(axis=0), y.max(axis=0), side)
+    widths = _whole_numbers(x.min(axis=0), x.max(axis=0), side)[1]
     dx, dy, dw = (values[1:] - values[0] for values in (x, y, inverse_depth))
     areas = dx[0] * dy[1] - dx[1] * dy[0]
     shown = np.flatnonzero((heights * widths > 0) & (areas != 0))
     batches = np.cumsum((heights * widths)[shown]) // _MOST_SAMPLES
     # A key holds the inverse depth's bits above the face, so the largest is the nearest.
-    keys = np.full(_SIDE**2, -1, np.int64)
+    keys = np.full(side**2, -1, np.int64)
     for faces in np.split(shown, np.flatnonzero(np.diff(batches)) + 1):
         faces, rows = faces.repeat(heights[faces]), ranges(tops[faces], heights[faces])
         xs, ys = x[:, faces], y[:, faces] - rows
@@ -109,8 +114,9 @@ def _nearest_faces(x: np.ndarray, y: np.ndarray, inverse_depth: np.ndarray) -> n
             crossings = (xs * next_ys - next_xs * ys) / (next_ys - ys)
         is_crossed = (ys * next_ys <= 0) & (ys != next_ys)
         lefts, counts = _whole_numbers(
-            np.where(is_crossed, crossings, _SIDE).min(axis=0),
+            np.where(is_crossed, crossings, side).min(axis=0),
             np.where(is_crossed, crossings, -1).max(axis=0),
+            side,
         )
         across = (dw[0] * dy[1] - dw[1] * dy[0])[faces] / areas[faces]
         down = (dw[1] * dx[0] - dw[0] * dx[1])[faces] / areas[faces]
@@ -118,11 +124,11 @@ def _nearest_faces(x: np.ndarray, y: np.ndarray, inverse_depth: np.ndarray) -> n
         columns = ranges(lefts, counts)
         depths = (at_zero.repeat(counts) + across.repeat(counts) * columns).astype(np.float32)
         found = depths.view(np.int32).astype(np.int64) << 32 | faces.repeat(counts)
-        np.maximum.at(keys, (rows * _SIDE).repeat(counts) + columns, found)
+        np.maximum.at(keys, (rows * side).repeat(counts) + columns, found)
     return keys.astype(np.int32)
 
 
-def _whole_numbers(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _whole_numbers(low: np.ndarray, high: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns the first sample between each pair of bounds, and how many there are."""
-    first = np.ceil(low).clip(0, _SIDE).astype(int)
-    return first, (np.floor(high).clip(-1, _SIDE - 1).astype(int) + 1 - first).clip(0)
+    first = np.ceil(low).clip(0, side).astype(int)
+    return first, (np.floor(high).clip(-1, side - 1).astype(int) + 1 - first).clip(0)
