@@ -26,7 +26,7 @@ SHAPENET_CASES = 210_288
 
 
 def each(peer: Callable, threaded: bool = False) -> Callable[..., np.ndarray]:
-    """A peer for batches. One that has no threads of its own gets a pair for each core."""
+    """Wraps a peer to take batches. With `threaded`, each core works on a pair of its own."""
     mapping: Any = ThreadPoolExecutor(CORES.value).map if threaded else map
     return lambda *batches: np.array(list(mapping(peer, *batches)))
 

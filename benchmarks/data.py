@@ -26,7 +26,7 @@ CORES = sorted(os.sched_getaffinity(0))
 
 
 def prepare(cores: list[int], out: Path, *flags: str) -> tuple[float, float]:
-    """The command's seconds, and the peak megabytes of its largest process."""
+    """Returns the command's seconds, and the peak megabytes of its largest process."""
     command = [sys.executable, "-m", "ssl_net", "prepare", *flags, f"--out={out}", "--overwrite"]
     os.sched_setaffinity(0, cores)
     start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The plain way to prepare a mesh: trimesh, Embree at 2 x 2 samples a pixel, NumPy and Pillow."""
+"""Prepares a mesh the plain way: trimesh, Embree at 2 x 2 samples a pixel, NumPy and Pillow."""
 
 import io
 from pathlib import Path
@@ -12,7 +12,10 @@ from ssl_net.geometry import camera
 
 
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
-    """Of points (m, 3). It works on float32 columns, which NumPy is fastest with."""
+    """Returns a farthest-point sample of points (m, 3).
+
+    It works on float32 columns, which NumPy is fastest with.
+    """
     x, y, z = np.ascontiguousarray(points.T, np.float32)
     distances, chosen = np.full(len(x), np.inf, np.float32), [0]
     for _ in range(count - 1):
@@ -24,7 +27,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def prepare_plainly(path: Path, rng: np.random.Generator) -> tuple[list[bytes], list[np.ndarray]]:
-    """24 PNG views and two clouds, as `ssl-net prepare` makes. Nothing is written."""
+    """Returns 24 PNG views and two clouds, as `ssl-net prepare` makes. Nothing is written."""
     mesh: Any = trimesh.load_mesh(path, process=False)
     mesh.apply_translation(-mesh.bounds.mean(axis=0)).apply_scale(1 / mesh.scale)
     size = 2 * camera.VIEW_SIZE

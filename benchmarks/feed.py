@@ -42,7 +42,7 @@ SHAPENET_MODELS = 35_022
 
 
 def do_nothing(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
-    """It reads one number of each input, so that the whole batch must be made."""
+    """Returns a trivial loss that reads one number of each input, so the whole batch is made."""
     glance = batch.pictures[:, 0, 0, 0] + batch.alphas[:, 0, 0, 0] + batch.clouds[:, 0, 0]
     dense = model.pose_layer.dense
     return Outcome(glance * dense.kernel[0, 0] * dense.bias[0], {})
@@ -52,7 +52,7 @@ NOTHING = Objective(do_nothing, "loss")
 
 
 class OneExample(Worker):
-    """A worker with no feed to speak of."""
+    """Repeats its first batch at every step, so that the feed costs almost nothing."""
 
     def _feed(self, phase: Phase, done: int) -> Iterable[Examples]:
         return tf.data.Dataset.from_tensors(next(iter(super()._feed(phase, done)))).repeat()

@@ -26,14 +26,17 @@ _STARTS = 20
 
 
 def _chamfer(a: Any, b: Any, take: Callable) -> Any:
-    """Eq. 1 by a search and a gather, so that the gradient never passes through the matrix."""
+    """Computes Eq. 1 by a search and a gather, so the gradient never passes through the matrix."""
     squared = sum((a[:, :, None, axis] - b[:, None, :, axis]) ** 2 for axis in range(3))
     in_b, in_a = squared.argmin(2)[..., None], squared.argmin(1)[..., None]  # type: ignore[union-attr]
     return ((a - take(b, in_b, 1)) ** 2).sum() + ((b - take(a, in_a, 1)) ** 2).sum()
 
 
 def _repeated(once: Callable[[], Any], wait: Callable[[Any], Any]) -> Work:
-    """Several starts share one wait, so that the device and not Python sets the time."""
+    """Returns a function that starts the work several times and waits only once.
+
+    That way the device, and not Python, sets the time.
+    """
 
     def work(count: int) -> Any:
         for _ in range(count):

@@ -1,4 +1,4 @@
-"""How near a network runs to the machine's limit, which is the rate of a large matrix product."""
+"""Measures how near a network runs to the machine's limit, the rate of a large matrix product."""
 
 import functools
 import timeit

@@ -20,7 +20,7 @@ def emd(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def icp(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The moved source."""
+    """Returns the source cloud, aligned with the target by Open3D's ICP."""
     registration = open3d.pipelines.registration
     clouds = [
         open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(float)))
@@ -32,7 +32,7 @@ def icp(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def protocol(prediction: np.ndarray, truth: np.ndarray, drawn: np.ndarray) -> list[float]:
-    """CD and EMD times 100, with the predicted points `drawn`."""
+    """Returns CD and EMD times 100, scoring the predicted points whose indices are `drawn`."""
     prediction = to_unit_side(prediction)[drawn]
     truth = icp(to_unit_side(truth), prediction)
     return [100 * chamfer(truth, prediction), 100 * emd(truth, prediction)]
@@ -40,7 +40,7 @@ def protocol(prediction: np.ndarray, truth: np.ndarray, drawn: np.ndarray) -> li
 
 @tf.function(jit_compile=True, autograph=False)
 def approx_match(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
-    """(B,) for clouds (B, n, 3) of equal size."""
+    """Returns the approximate matching's cost (B,) for clouds (B, n, 3) of equal size."""
     squared = sum(tf.square(a[:, :, None, axis] - b[:, None, :, axis]) for axis in range(3))
     distances = tf.sqrt(squared)
     supply = capacity = tf.ones_like(a[..., 0])

@@ -35,14 +35,14 @@ def plain_model(sizes: Architecture, precision: str) -> SSLNet:
 
 @contextlib.contextmanager
 def plain_chamfer() -> Iterator[None]:
-    """Within this, the chamfer loss is tensorflow-graphics' under XLA, which is always squared."""
+    """Swaps in tensorflow-graphics' chamfer loss under XLA, which is always squared."""
     compiled = tf.function(chamfer_distance.evaluate, jit_compile=True, autograph=False)
     with mock.patch.object(losses, "chamfer_loss", lambda a, b, _: compiled(a, b)):
         yield
 
 
 class PlainPhase(keras.Model):
-    """A phase as a compiled model, whose `fit` takes the same examples as our trainer."""
+    """Wraps a phase as a compiled model, whose `fit` takes the same examples as our trainer."""
 
     def __init__(self, model: SSLNet, phase: Phase, steps: int, xla: bool) -> None:
         super().__init__(autocast=False)

@@ -33,13 +33,13 @@ _BATCHES = (1, 32, 512)
 
 
 def milliseconds(work: Callable[[], object], repeats: int) -> float:
-    """The median, after one call to warm up."""
+    """Returns the median time of `work` in milliseconds, after one call to warm up."""
     work()
     return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def views_of_a_chair(count: int) -> np.ndarray:
-    """uint8 RGBA (count, 137, 137, 4)."""
+    """Returns random views of a generated chair as uint8 RGBA (count, 137, 137, 4)."""
     rng = seeds.stream("benchmark")
     renderer = Renderer(in_project_frame(generate("chair", 0, 0), Axes()))
     return np.stack(

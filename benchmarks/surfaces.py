@@ -1,4 +1,4 @@
-"""Pairs of clouds to time the ops on. This imports no TensorFlow."""
+"""Makes pairs of clouds to time the ops on, without importing TensorFlow."""
 
 import itertools
 from pathlib import Path
@@ -14,7 +14,7 @@ MESH_COUNT = 32
 
 
 class Surfaces:
-    """Meshes drawn from a folder, or else generated ones."""
+    """Samples clouds from meshes, which are drawn from a folder or else generated."""
 
     def __init__(self, folder: Path | None) -> None:
         self._rng = np.random.default_rng(0)
@@ -30,7 +30,7 @@ class Surfaces:
         )
 
     def pairs(self, count: int, n: int, m: int = 0) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """Clouds (count, n, 3) and (count, m or n, 3), by kind.
+        """Returns pairs of clouds (count, n, 3) and (count, m or n, 3), by the kind of pair.
 
         Close pairs are two samples of one surface. The blob is what an untrained network emits.
         """

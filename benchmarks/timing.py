@@ -1,4 +1,4 @@
-"""How the ops' benchmarks time a piece of work."""
+"""Times a piece of work for the ops' benchmarks."""
 
 import time
 from collections.abc import Callable

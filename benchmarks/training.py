@@ -60,7 +60,7 @@ class Clock(Callback, keras.callbacks.Callback):
         self._ends: list[tuple[int, float]] = []
 
     def has_enough(self, step: int) -> bool:
-        """Notes that a step has ended."""
+        """Records that a step has ended, and returns whether enough steps have been timed."""
         self._ends.append((step, time.perf_counter()))
         timed = self._ends[WARM_UP - 1 :]
         return len(timed) > 2 and timed[-1][1] - timed[0][1] > SECONDS.value
@@ -73,7 +73,7 @@ class Clock(Callback, keras.callbacks.Callback):
         self.model.stop_training = self.has_enough(batch)
 
     def seconds_a_step(self) -> float:
-        """Returns the mean."""
+        """Returns the mean seconds that a step took after the warm-up."""
         steps, seconds = np.subtract(self._ends[-1], self._ends[WARM_UP - 1])
         return float(seconds / steps)
 
@@ -116,13 +116,16 @@ def time_plain(worker: Worker, phase: Phase) -> float:
 
 
 def length_of(phase: Phase) -> int:
-    """In steps; for epochs, on ShapeNet."""
+    """Returns a phase's length in steps, counting any epochs at ShapeNet's size."""
     items = SHAPENET_MODELS * (SHAPENET_VIEWS if phase.draw == "views" else 1)
     return phase.steps or math.ceil(phase.epochs * items / phase.batch_size)
 
 
 def share_of_limit(worker: Worker, phase: Phase, seconds: float) -> str:
-    """A GPU is held against the same step with no feed, and a CPU against a matrix product."""
+    """Describes a step's speed as a share of the machine's limit.
+
+    On a GPU the limit is the same step with no feed, and on a CPU it is a matrix product's rate.
+    """
     if HAS_GPU:
         return f"{time_resident(worker, phase, seconds) / seconds:4.0%} of a resident batch's rate"
     step = tf.function(worker.trainer(phase).update, autograph=False)

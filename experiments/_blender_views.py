@@ -1,4 +1,4 @@
-"""Run by Blender for `carry_over.py`: path-traces the scenes in the JSON files of a folder."""
+"""Path-traces the scenes in a folder's JSON files. Blender runs it for `carry_over.py`."""
 
 import json
 import sys
@@ -18,7 +18,10 @@ def add(name: str, data: object) -> bpy.types.Object:
 
 
 def set_up() -> tuple[bpy.types.Object, bpy.types.Object, bpy.types.Material]:
-    """A camera, a sun under a dim sky, and a glossy material that takes a mesh's own colours."""
+    """Sets up Blender's scene, and returns its camera, its sun and a material.
+
+    The sun is under a dim sky. The material is glossy, and takes a mesh's own colours.
+    """
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
     scene.render.engine, scene.render.film_transparent = "CYCLES", True

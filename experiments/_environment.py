@@ -1,4 +1,4 @@
-"""Imported first by every script, so that each runs from a clone with no environment activated."""
+"""Lets a script run from a clone with no environment activated. Each script imports it first."""
 
 import importlib.util
 import os

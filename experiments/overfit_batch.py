@@ -26,7 +26,7 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     preset = models.find_preset(values.preset).adjusted(
         {"batch_size": 4, "learning_rate": 1e-4, "cosine_decay": True},
-        # An overfitted E_I^1 has large features, and E_P^2's last batch norm must grow to match.
+        # An overfitted E_I^1 has large latents, and E_P^2's last batch norm must grow to match.
         cloud_to_silhouette={"learning_rate": 3e-2},
     )
     start_tensorflow()

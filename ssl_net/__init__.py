@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 
 def load(run_dir: str | os.PathLike | None = None) -> "Predictor":
-    """A run's weights, ready to `predict`; by default, the shipped ones."""
+    """Loads a run's weights, by default the shipped ones, and returns a `Predictor`."""
     from ssl_net.inference.predictor import Predictor
     from ssl_net.runs.run_folder import SHIPPED, named_run
 

@@ -1,4 +1,4 @@
-"""`python -m ssl_net` is `ssl-net`."""
+"""Runs the `ssl-net` command as `python -m ssl_net`."""
 
 from ssl_net.commands.main import main
 

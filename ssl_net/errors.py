@@ -2,11 +2,11 @@
 
 
 class UserError(Exception):
-    """Something that the user can put right. The message is one line, and names the remedy."""
+    """Reports something that the user can put right, in one line that names the remedy."""
 
 
 class Stopped(KeyboardInterrupt):
-    """A signal asked for the end, and the work so far is saved."""
+    """Reports that a signal ended the work, and that the work so far is saved."""
 
     def __init__(self, signal: int) -> None:
         super().__init__()

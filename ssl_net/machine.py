@@ -8,7 +8,7 @@ import platformdirs
 
 
 def cpu_features() -> frozenset[str]:
-    """The architecture and, on Linux, the instruction sets."""
+    """Returns the CPU's architecture and, on Linux, its instruction sets."""
     features = {platform.machine()}
     cpuinfo = Path("/proc/cpuinfo")
     if cpuinfo.exists():
@@ -19,7 +19,7 @@ def cpu_features() -> frozenset[str]:
 
 
 def core_count() -> int:
-    """The cores that this process may use, which a scheduler may have limited."""
+    """Returns how many cores this process may use, which a scheduler may have limited."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

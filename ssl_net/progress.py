@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 
 def progress_bar(label: str, total: int, unit: str, done: int = 0) -> tqdm:
-    """A bar with the time left, redrawn seldom when it goes to a log file."""
+    """Returns a progress bar with the time left, redrawn seldom when it goes to a log file."""
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
         desc=label,

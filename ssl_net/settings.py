@@ -1,4 +1,4 @@
-"""What can be set about a model and its training. Each method's `presets.py` fills these in."""
+"""Defines the settings of a model and its training. Each method's `presets.py` fills them in."""
 
 import dataclasses
 import math
@@ -10,7 +10,7 @@ from ssl_net.errors import UserError
 CLOUD_POINTS = 2048
 SCORED_POINTS = 1024
 MOST_MATCHED_POINTS = 2**16  # The limit of the EMD kernels.
-MOST_VIEWS = 1000  # Of one model.
+MOST_VIEWS = 1000  # The most views that one model may have.
 SPLITS = ("train", "val", "test")
 STAGES = (1, 2, 3)
 SHAPENET_CAMERAS, PHOTO_CAMERAS = "shapenet", "photo"
@@ -22,7 +22,7 @@ class Architecture:
 
     model: str = "custom"  # The method's name in the registry.
     model_class: str = ""  # A `Reconstructor` of the user's, as "module:Class".
-    points: int = CLOUD_POINTS  # In a cloud. This and the picture's side follow the data set.
+    points: int = CLOUD_POINTS  # Per cloud. This and the picture's side follow the data set.
     picture_size: int = 128
     features: int = 512  # The width of the latent vector.
 
@@ -38,7 +38,7 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Phase:
-    """One stretch of training: what learns, by which loss, and for how long.
+    """Describes one stretch of training: what learns, by which loss, and for how long.
 
     `docs/training.md` explains each setting.
     """
@@ -65,8 +65,8 @@ class Phase:
     pose_weight: float = 1.0
     emd_weight: float = 0.0
 
-    labelled_share: float = 1.0  # Of the training models: the others have no cloud and no camera.
-    bare_pictures: int = 0  # How many of a batch are unlabelled images of those others.
+    labelled_share: float = 1.0  # The share of training models that have a cloud and a camera.
+    bare_pictures: int = 0  # How many of a batch are unlabelled images of the other models.
 
     mirror: bool = False
     recolour: bool = False

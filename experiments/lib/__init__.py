@@ -1,1 +1,1 @@
-"""What only the scripts in `experiments/` use: studies, baselines that do not learn, figures."""
+"""Code that only the scripts in `experiments/` use: studies, untrained baselines and figures."""

@@ -1,4 +1,4 @@
-"""Looser shapes than the 13 categories' own, so that a model must look instead of recalling."""
+"""Generates looser shapes than the 13 categories' own, so a model must look instead of recall."""
 
 import itertools
 
@@ -16,7 +16,7 @@ from ssl_net.data.sources.procedural.assembly import (
 
 
 def _profile(a: Assembly, radius: float) -> list[tuple[float, float]]:
-    """A random outline for `Assembly.lathe`: a bulb, or a few steps and slopes."""
+    """Returns a random outline for `Assembly.lathe`: a bulb, or a few steps and slopes."""
     if a.chance(0.35):
         angles = np.linspace(a.between(0, 1.5), a.between(2, np.pi), 9)
         along = (np.cos(angles[0]) - np.cos(angles)) / (np.cos(angles[0]) - np.cos(angles[-1]))
@@ -26,7 +26,7 @@ def _profile(a: Assembly, radius: float) -> list[tuple[float, float]]:
 
 
 def _stack(a: Assembly, parts: int, sides: int) -> float:
-    """Bodies and stems on one upright axis. Returns the height."""
+    """Adds bodies and stems on one upright axis, and returns their total height."""
     level = 0.0
     for part in range(parts):
         is_stem = part % 2 and a.chance(0.75)
@@ -38,7 +38,7 @@ def _stack(a: Assembly, parts: int, sides: int) -> float:
 
 
 def turned(a: Assembly) -> None:
-    """Vases, bottles, bowls and cups."""
+    """Builds a vase, a bottle, a bowl or a cup."""
     height = _stack(a, a.count(1, 2), ROUND)
     if a.chance(0.3):
         angles = np.linspace(-np.pi / 2, np.pi / 2, 6)
@@ -49,7 +49,7 @@ def turned(a: Assembly) -> None:
 
 
 def light_fitting(a: Assembly) -> None:
-    """Standing, hanging and wall lamps, and chandeliers."""
+    """Builds a standing, hanging or wall lamp, or a chandelier."""
     kind = a.choose("stack", "stack", "stack", "arms", "bracket")
     sides, shade = (ROUND if a.chance(0.7) else SQUARE), a.paint()
     if kind == "stack":
@@ -70,7 +70,7 @@ def light_fitting(a: Assembly) -> None:
 
 
 def shelving(a: Assembly) -> None:
-    """A carcass of boards, open or behind doors."""
+    """Builds a carcass of boards, open or behind doors."""
     depth, width, top = a.between(0.13, 0.32), a.between(0.2, 0.9), a.between(0.4, 2.1)
     width, board, body = max(width, 0.9 * depth), a.between(0.008, 0.025), a.wood()
     floor = a.between(0.03, 0.2) if a.chance(0.4) else 0.0
@@ -95,7 +95,7 @@ def shelving(a: Assembly) -> None:
 
 
 def _supports(a: Assembly, depth: float, width: float, height: float, colour: Colour) -> None:
-    """What carries a top or a seat: trestles, loops, posts on feet, blocks or corner legs."""
+    """Adds supports for a top or a seat: trestles, loops, posts on feet, blocks or corner legs."""
     kind, bar = a.choose("cross", "loop", "post", "block", "legs", "legs"), a.between(0.012, 0.04)
     front, back = np.array([depth, 0, width]), np.array([-depth, 0, width])
     up, middle = np.array([0, height, 0]), (front + back) / 2
@@ -128,7 +128,7 @@ def desk(a: Assembly) -> None:
 
 
 def upholstered(a: Assembly, width: float) -> None:
-    """A padded seat of that half width."""
+    """Builds a padded seat that reaches `width` to either side."""
     depth, floor, seat = a.between(0.24, 0.48), a.between(0.03, 0.35), a.between(0.38, 0.5)
     cloth, pad, top = a.paint(), a.between(0.04, 0.25), seat + a.between(0.15, 0.6)
     _supports(a, depth - 0.04, width - 0.04, floor, a.wood())
@@ -164,7 +164,7 @@ def bed(a: Assembly) -> None:
 
 
 def blocks(a: Assembly) -> None:
-    """Boxes and rods, each growing out of an earlier one."""
+    """Builds a shape from boxes and rods, each growing out of an earlier one."""
     centres = [np.zeros(3)]
     with a.on_both_sides():
         for _ in range(a.count(2, 6)):

@@ -1,4 +1,4 @@
-"""Methods' scores by category, as in the paper's Figures 5 and 6."""
+"""Plots methods' scores by category, as in the paper's Figures 5 and 6."""
 
 import textwrap
 from collections.abc import Mapping
@@ -11,11 +11,11 @@ _MOST_CATEGORIES = 30
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000")
 _MARKERS = "osD^vPX"
 
-Means = tuple[Mapping[str, float], float]  # Of each category, and of all.
+Means = tuple[Mapping[str, float], float]  # Each category's mean, and the overall mean.
 
 
 def draw_by_category(metrics: Mapping[str, Mapping[str, Means]], title: str) -> Figure:
-    """A chart for each metric, with a mark for each method in each category."""
+    """Returns a chart for each metric, with a mark for each method in each category."""
     figure = Figure(figsize=(9, 1.4 + 2.6 * len(metrics)), dpi=150, layout="constrained")
     lines = (textwrap.fill(line, 130) for line in title.splitlines())
     figure.suptitle("\n".join(lines), x=0.01, ha="left", size=8.5, parse_math=False)

@@ -1,4 +1,4 @@
-"""What each study trains and compares. It imports no TensorFlow."""
+"""Defines what each study trains and compares, without importing TensorFlow."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Design(NamedTuple):
     name: str
     methods: tuple[str, ...]
     comparisons: tuple[Contrast, ...]
-    preset: str | None = None  # By default, that of the data set.
+    preset: str | None = None  # With None, the data set's default preset.
 
 
 def against_the_first(methods: Sequence[str]) -> Design:

@@ -1,4 +1,4 @@
-"""Probes of a phase on a single batch."""
+"""Measures a phase's gradients, and whether it can learn, on a single batch."""
 
 import tensorflow as tf
 
@@ -11,7 +11,7 @@ from ssl_net.training.trainer import Trainer
 
 
 def gradient_norms(model: Reconstructor, phase: Phase, batch: Batch, term: str) -> dict[str, float]:
-    """The size of one loss term's gradient in each network that the phase learns."""
+    """Returns the norm of one loss term's gradient in each network that the phase trains."""
     with tf.GradientTape() as tape:
         outcome = find_objective(phase.objective).compute(model, phase, batch, False)
         loss = tf.reduce_mean(outcome.terms[term])

@@ -1,4 +1,4 @@
-"""The paper's qualitative figures: 7 and 8, 9, and 10."""
+"""Draws the paper's qualitative figures, 7 to 10."""
 
 from collections.abc import Mapping
 
@@ -29,7 +29,10 @@ _AZIMUTHS = np.radians([40, 160, 280])
 def side_by_side(
     methods: Mapping[str, tuple[CloudSource, Scores]], split: str, title: str
 ) -> Figure:
-    """Figures 7 and 8. A row is its category's median view, by the mean CD of all the methods."""
+    """Draws Figure 7 or 8, which shows the methods' clouds side by side.
+
+    A row is its category's median view, by the mean CD of all the methods.
+    """
     method, scores = next(iter(methods.values()))
     store = method.store
     cd = np.mean([found.columns["cd"] for _, found in methods.values()], axis=0)
@@ -55,7 +58,7 @@ def side_by_side(
 
 
 def recovered_silhouettes(model: SSLNet, store: Store, split: str, title: str) -> Figure:
-    """Figure 9: the first models of the split, a category at a time, each from three sides."""
+    """Draws Figure 9: the split's first models, a category at a time, each from three sides."""
     rows = []
     for first in spread_views(store, split, _MODELS_WITH_SILHOUETTES, per_model=1):
         views = store.views_of(store.models_of(np.array([first])))

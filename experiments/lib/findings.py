@@ -1,4 +1,4 @@
-"""A study's results, as the content of its JSON file."""
+"""Summarises a study's results as the content of its JSON file."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,13 +17,13 @@ _DIGITS = 4
 def findings_of(
     design: Design, study: Study, scores: Mapping[str, Sequence[Scores]]
 ) -> dict[str, Any]:
-    """From each method's scores for each of the study's seeds."""
+    """Returns the content of a study's JSON file, given each method's scores for each seed."""
     store = study.store
     models = store.models_of(store.views_of(store.models_in(study.split)))
     categories = store.categories[models]
 
     def column(name: str, metric: str) -> np.ndarray:
-        """(seeds, views)."""
+        """Returns a method's values (seeds, views) of one metric."""
         return np.array([run.columns[metric] for run in scores[name]], float)
 
     def summary(values: np.ndarray) -> dict[str, Any]:

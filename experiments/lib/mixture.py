@@ -1,4 +1,4 @@
-"""The shipped model's data: reshaped copies of training meshes, and generated shapes."""
+"""Makes the shipped model's data: reshaped copies of training meshes, and generated shapes."""
 
 import collections
 import functools
@@ -23,7 +23,7 @@ KIND = "reshaped meshes and generated shapes"
 _VIEWS = 8
 # The rarer categories are drawn as one, or they would take half of every batch.
 _OTHER = "other"
-# Of each category: how many copies of meshes, and how many shapes from each builder.
+# For each category: how many copies of meshes, and how many shapes from each builder.
 _PLAN: dict[str, tuple[int, dict[Callable[[Assembly], None], int]]] = {
     "cabinet": (1000, {BUILDERS["cabinet"]: 400, assorted.shelving: 500}),
     "car": (500, {BUILDERS["car"]: 300}),
@@ -40,8 +40,9 @@ _PLAN[_OTHER] = (
 
 
 def mixture_source(folders: Sequence[Source], seed: int, share: float = 1.0) -> Source:
-    """From folders of meshes in the project's frame, with that share of the planned shapes.
+    """Returns the source of the shipped model's data, with `share` of the planned shapes.
 
+    The folders hold meshes in the project's frame.
     Validation models stay exactly as `prepare` makes them. Test models are left out.
     """
     recipes, splits = [], {}
@@ -65,7 +66,7 @@ def mixture_source(folders: Sequence[Source], seed: int, share: float = 1.0) -> 
 
 
 def _copies(category: str, originals: Sequence[Recipe], count: int, seed: int) -> Iterator[Recipe]:
-    """The originals in turn, the first time as they are."""
+    """Yields recipes for `count` copies of the originals in turn. The first round is unchanged."""
     for number, original in zip(range(count), itertools.cycle(originals), strict=False):
         turn = number // len(originals)
         name = (category, f"{original.name[1]}-copy-{turn:03d}")

@@ -1,4 +1,4 @@
-"""A geometric silhouette that has gradients: the learned renderer's honest twin."""
+"""Projects clouds to silhouettes differentiably, as a geometric twin of the learned renderer."""
 
 import tensorflow as tf
 

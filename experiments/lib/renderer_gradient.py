@@ -1,4 +1,4 @@
-"""Checks which way Eq. 8's gradient points, beside a geometric projection's and the truth's."""
+"""Compares Eq. 8's gradient in direction with a geometric projection's and the ground truth's."""
 
 from collections.abc import Callable
 
@@ -21,9 +21,9 @@ Gradients = dict[str, np.ndarray]  # (B, K) for each way in which a cloud can ch
 
 
 def gradient_cosines(model: SSLNet, store: Store, split: str) -> dict[str, dict[str, float]]:
-    """For pairs of losses, and each way to change the predicted cloud: the gradients' mean cosine.
+    """Returns the mean cosine between pairs of losses' gradients, for each way to change a cloud.
 
-    The truth's gradient is that of the chamfer distance to the true cloud in the labelled pose.
+    The ground truth's gradient is that of the chamfer distance to the target in the labelled pose.
     """
     views = spread_views(store, split, _VIEWS)
     batches = [_gradients(model, *pair) for pair in predictions(model, store, views, _BATCH_SIZE)]
@@ -74,7 +74,10 @@ def _gradients(model: SSLNet, batch: Batch, prediction: Prediction) -> list[Grad
 
 
 def _by_way(gradient: np.ndarray, prediction: Prediction) -> Gradients:
-    """The chain rule, from a gradient (B, n, 3) by the posed points."""
+    """Returns the gradients for a shift, a turn, a stretch and a move of each point.
+
+    They follow by the chain rule from the gradient (B, n, 3) with respect to the posed points.
+    """
     points, rotations, _ = (part.numpy() for part in prediction)
     in_object = gradient @ rotations
     return {

@@ -1,4 +1,4 @@
-"""New shapes from old ones, which stay upright, as symmetric as they were, and facing +x."""
+"""Makes new shapes from old ones, keeping them upright, as symmetric as before, and facing +x."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _SQUARE = 0.04
 
 
 def reshaped(mesh: Mesh, rng: np.random.Generator) -> Mesh:
-    """The mesh with other proportions, its parts at other heights, and perhaps a taper."""
+    """Returns the mesh with other proportions, its parts at other heights, and perhaps a taper."""
     centre, (sides,) = bounding_box(mesh.vertices)
     sides = np.maximum(sides, 1e-6)
     x, y, z = (2 * (mesh.vertices - centre) / sides).T
@@ -33,6 +33,6 @@ def reshaped(mesh: Mesh, rng: np.random.Generator) -> Mesh:
 
 
 def _warped(places: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Places (n,) from -1 to 1, once that range's equal parts have these relative lengths."""
+    """Moves places (n,) from -1 to 1 so that the range's equal parts get these relative lengths."""
     knots = 2 * np.cumsum([0, *lengths]) / lengths.sum() - 1
     return np.interp(places, np.linspace(-1, 1, len(knots)), knots)

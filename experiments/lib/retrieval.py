@@ -32,7 +32,7 @@ class _Retrieval(CloudSource):
 
     @abc.abstractmethod
     def choose(self, views: np.ndarray) -> np.ndarray:
-        """A training model for each view."""
+        """Returns the number of the training model that answers each view."""
 
     def answers(self, views: np.ndarray, batch_size: int) -> Iterator[Answer]:
         for many in in_batches(views, _ROWS_AT_ONCE):
@@ -41,12 +41,12 @@ class _Retrieval(CloudSource):
                 yield Answer(part, self.store.clouds(models))
 
     def _shapes(self, models: np.ndarray) -> np.ndarray:
-        """(B, 1024, 3), scaled as for scoring."""
+        """Returns the models' ground truth (B, 1024, 3), scaled as for scoring."""
         return to_unit_side(self.store.truths(models))
 
 
 class Medoid(_Retrieval):
-    """The training shape with the least mean CD to the others of the true category."""
+    """Answers with the training shape of the true category with the least mean CD to the others."""
 
     label = "Category medoid"
 
@@ -67,7 +67,10 @@ class Medoid(_Retrieval):
 
 
 class NearestSilhouette(_Retrieval):
-    """The shape of the training view whose silhouette, cropped and shrunk, is the most alike."""
+    """Answers with the shape of the training view with the most similar silhouette.
+
+    Silhouettes are cropped and shrunk before they are compared.
+    """
 
     label = "Nearest silhouette"
 
@@ -97,12 +100,15 @@ class NearestSilhouette(_Retrieval):
         return views, np.concatenate(parts)
 
     def _thumbnails(self, views: np.ndarray) -> np.ndarray:
-        """uint8 (B, 1024)."""
+        """Returns each view's silhouette, cropped and shrunk, as a uint8 row (B, 1024)."""
         return np.stack([_thumbnail(mask) for mask in silhouettes_of(self.store.pictures(views))])
 
 
 class Oracle(_Retrieval):
-    """The training shape nearest to the truth, by CD before ICP: the best that retrieval can do."""
+    """Answers with the training shape nearest to the ground truth, by CD before ICP.
+
+    That is the best that retrieval can do.
+    """
 
     label = "Best training shape (oracle)"
 
@@ -134,7 +140,7 @@ BASELINES: dict[str, type[_Retrieval]] = {
 
 
 def _distances(cloud: np.ndarray, clouds: np.ndarray) -> np.ndarray:
-    """The CD (B,) from one cloud (n, 3) to each of (B, n, 3)."""
+    """Returns the CD (B,) from one cloud (n, 3) to each of (B, n, 3)."""
     return ops.chamfer_distance(np.broadcast_to(cloud, clouds.shape), clouds).numpy()
 
 

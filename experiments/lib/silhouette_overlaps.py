@@ -1,4 +1,4 @@
-"""Checks that the silhouette branch does its job, beside controls that would if it did not."""
+"""Scores the silhouette branch beside controls, which show whether it does its job."""
 
 import numpy as np
 import tensorflow as tf
@@ -18,7 +18,7 @@ _VIEWS_IN_MEAN = 2048
 
 
 def silhouette_overlaps(model: SSLNet, store: Store, split: str, seed: int = 0) -> dict[str, float]:
-    """The IoU with the true silhouettes, as a mean of the categories, of several guesses."""
+    """Returns several guesses' IoU with the target silhouettes, as a mean of the categories."""
     views = store.views_of(store.models_in(split))
     strangers = dict(zip(views, seeds.stream(seed, "shuffle").permutation(views), strict=True))
     training = plain_batches(store, spread_views(store, "train", _VIEWS_IN_MEAN), _BATCH_SIZE)

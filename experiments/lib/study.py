@@ -40,7 +40,7 @@ class Study:
     init_from: Path | None = None  # A run on the same data, whose phases may be reused.
 
     def train(self, names: Sequence[str], cluster: Cluster) -> None:
-        """Finishes the runs of those methods that are trained."""
+        """Trains the named methods to the end, apart from those that learn nothing."""
         presets = {name: self._preset_of(name) for name in names if name not in BASELINES}
         for seed in self.seeds:
             for name, preset in presets.items():
@@ -56,7 +56,7 @@ class Study:
         return name if _is_preset(name) else models.find_variant(self.preset, name).label
 
     def method(self, name: str, seed: int) -> CloudSource:
-        """Returns what answers views for a method, once it is trained."""
+        """Returns the source of a method's clouds, once the method is trained."""
         if name in BASELINES:
             return BASELINES[name](self.store)
         run_dir = self._home(name, seed)

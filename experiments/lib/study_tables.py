@@ -1,4 +1,4 @@
-"""A study's tables, from the content of its JSON file. Imports no TensorFlow."""
+"""Builds a study's tables from the content of its JSON file, without importing TensorFlow."""
 
 import statistics
 from typing import Any
@@ -9,7 +9,7 @@ from ssl_net.files.tables import Table
 
 
 def study_tables(findings: dict[str, Any]) -> list[Table]:
-    """The methods' scores and, if any were compared, their differences."""
+    """Returns tables of the methods' scores and, if any were compared, of their differences."""
     rows = [["method", "CD", "CD of each seed", "EMD", "F"]]
     for method in findings["methods"].values():
         cd, emd, fscore = method["cd"], method["emd"], method["fscore"]
@@ -30,7 +30,7 @@ def study_tables(findings: dict[str, Any]) -> list[Table]:
 
 
 def silhouette_tables(findings: dict[str, Any]) -> list[Table]:
-    """Those of `experiments/check_silhouettes.py`."""
+    """Returns the tables for the results of `experiments/check_silhouettes.py`."""
     title = "Weights: {weights}\nData:    {data}\nSplit:   {split}".format(**findings)
     overlaps = [[name, f"{value:.3f}"] for name, value in findings["overlaps"].items()]
     norms = [[name, f"{value:.3g}"] for name, value in findings["norms"].items()]
@@ -45,12 +45,12 @@ def silhouette_tables(findings: dict[str, Any]) -> list[Table]:
 
 
 def tables_of(findings: dict[str, Any]) -> list[Table]:
-    """Of either kind of file."""
+    """Returns the tables for the JSON file of either a study or the silhouette check."""
     return (silhouette_tables if findings["study"] == "silhouettes" else study_tables)(findings)
 
 
 def heading(findings: dict[str, Any]) -> str:
-    """What was trained, and what it was scored on."""
+    """Returns the heading that says what was trained, and what it was scored on."""
     seeds = ", ".join(map(str, findings["seeds"]))
     return (
         f"Weights: preset {findings['preset']} at {100 * findings['schedule']:g}% of its schedule, "
@@ -61,7 +61,7 @@ def heading(findings: dict[str, Any]) -> str:
 
 
 def verdict(difference: dict[str, Any]) -> str:
-    """Of a difference in a score that is better when lower.
+    """Judges a difference in a lower-is-better score: better, worse, within noise or one seed.
 
     The interval holds for the weights that were trained. The seeds say whether others would agree.
     """

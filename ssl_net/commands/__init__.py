@@ -1,1 +1,1 @@
-"""The `ssl-net` command: flags to settings, one call, errors to messages."""
+"""The `ssl-net` subcommands, which turn flags into settings for one call, and errors into text."""

@@ -10,7 +10,7 @@ from ssl_net.commands.runner import start_tensorflow
 
 
 def define(values: flags.FlagValues) -> None:
-    """It has no flags."""
+    """Adds no flags, since this command has none."""
 
 
 def run(values: flags.FlagValues) -> None:

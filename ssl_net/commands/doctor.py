@@ -10,7 +10,7 @@ from ssl_net.errors import UserError
 
 
 def define(values: flags.FlagValues) -> None:
-    """It has no flags."""
+    """Adds no flags, since this command has none."""
 
 
 def run(values: flags.FlagValues) -> None:

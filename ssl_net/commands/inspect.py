@@ -58,7 +58,7 @@ def run(values: flags.FlagValues, name: str) -> None:
 
 
 def show(data: Path, folder: Path) -> None:
-    """Does what `inspect` does, at the end of other work, which a file in the way must not fail."""
+    """Does what `inspect` does after other work, without failing if a file is in the way."""
     from ssl_net.data.store import Store
 
     with Store(data) as store:
@@ -106,7 +106,10 @@ def _write_overview(store: "Store", files: OutputSet) -> None:
 
 
 def _overview_files(store: "Store", folder: Path, overwrite: bool) -> OutputSet:
-    """Returns the list and the sheet. Without problems, only a list of ours is in it, to go."""
+    """Returns the output files for the contact sheet and the list of problems.
+
+    With no problems, the list is included only if this command wrote it, so that it is removed.
+    """
     files = _sheet_files(store.path, folder, overwrite)
     listed_in = folder / f"{store.path.stem}.problems.csv"
     if store.problems() or files.is_ours(listed_in):

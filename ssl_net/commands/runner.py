@@ -1,4 +1,4 @@
-"""What every command and script shares: flags, help, errors as one line, and a quiet start."""
+"""Runs every command and script alike, with flags, help, one-line errors and a quiet start."""
 
 import io
 import os
@@ -19,7 +19,10 @@ _SIGNALLED = 128
 
 
 class Command(NamedTuple):
-    """`run` imports TensorFlow itself, so that help and mistyped flags answer at once."""
+    """Holds a command's help, its operands, and the functions that define its flags and run it.
+
+    `run` imports TensorFlow itself, so that help and mistyped flags answer at once.
+    """
 
     help: str | None
     define: Callable[[flags.FlagValues], None]
@@ -76,7 +79,7 @@ def _flag_help(values: flags.FlagValues) -> str:
 def start_tensorflow() -> None:
     """Imports TensorFlow, and makes the settings that only a command may make for its process."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    # By default it would take all of a GPU's memory, and leave none for a second command.
+    # By default TensorFlow takes all of a GPU's memory, leaving none for a second command.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
         _import_quietly()

@@ -24,7 +24,7 @@ def define_run_dir(values: flags.FlagValues, default: str | None = None) -> None
 
 
 def named_run_dir(values: flags.FlagValues) -> Path:
-    """The folder that --run_dir names."""
+    """Returns the folder that --run_dir names."""
     return named_run(values.run_dir) if values.run_dir else last_run()
 
 
@@ -37,7 +37,7 @@ def define(values: flags.FlagValues, default_split: str) -> None:
 
 @contextlib.contextmanager
 def opened(values: flags.FlagValues, stage: int | None) -> Iterator[tuple["Chain", "Store"]]:
-    """The weights after `stage`, by default the last finished one, and the data."""
+    """Yields a run's weights after `stage`, by default the last finished one, and the open data."""
     from ssl_net.data.store import Store
 
     run_dir = named_run_dir(values)

@@ -1,1 +1,1 @@
-"""From shapes to a data set, and from a data set to batches."""
+"""Turns shapes into a data set, and a data set into batches."""

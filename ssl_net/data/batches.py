@@ -27,7 +27,7 @@ _MOST_READERS = 16
 
 
 class Batch(NamedTuple):
-    """B examples. In a batch of clouds alone, the pictures and alphas have no rows."""
+    """Holds B examples. In a batch of clouds alone, the pictures and alphas have no rows."""
 
     views: tf.Tensor  # (B,): their numbers in the store.
     pictures: tf.Tensor  # (B, S, S, 3), from 0 to 1, on black.
@@ -127,7 +127,7 @@ def training_examples(
 
 @contextlib.contextmanager
 def blaming(store: Store) -> Iterator[None]:
-    """Unwraps the store's complaint about a damaged row, which TensorFlow's feed has wrapped."""
+    """Re-raises the store's error about a damaged row, which TensorFlow's feed has wrapped."""
     try:
         yield
     except tf.errors.OpError as error:

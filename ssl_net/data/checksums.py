@@ -77,7 +77,7 @@ class CheckedReader:
     def __init__(
         self, file: h5py.File, names: Sequence[str], damaged: Callable[[], Exception]
     ) -> None:
-        """`names` lists the columns in the order in which the fingerprint takes them."""
+        """Takes an open file, and its columns' `names` in the order that the fingerprint uses."""
         self._damaged = damaged
         with self._reading():
             self._columns = {name: file[name] for name in names}

@@ -1,4 +1,4 @@
-"""Which views a phase trains on at each step, and which it is validated on."""
+"""Chooses the views that a phase trains on at each step, and those that it is validated on."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ from ssl_net.settings import Phase
 
 
 class TrainingOrder:
-    """The views of each batch, as a pure function of the seed, the phase and the step."""
+    """Gives the views of each batch, as a pure function of the seed, the phase and the step."""
 
     def __init__(self, store: Store, phase: Phase, seed: int) -> None:
         labelled = labelled_models(store, phase.labelled_share, seed)

@@ -1,4 +1,7 @@
-"""Finished models, a file each, until they are joined. HDF5 itself does not survive a crash."""
+"""Keeps each finished model in a file, a piece, until all are joined into a data set.
+
+HDF5 itself does not survive a crash.
+"""
 
 import contextlib
 import hashlib
@@ -25,7 +28,7 @@ _OUR_FILES = re.compile(r"[0-9a-f]{32}\.piece|joined\.h5|\..*\.partial")
 
 
 class Verdict(NamedTuple):
-    """What must be known of all models before any is joined."""
+    """Holds the findings on one model, which must be known for all before any is joined."""
 
     fit: Fit | None
     on_white: bool
@@ -33,7 +36,7 @@ class Verdict(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A model's cloud (n, 3), truth (1024, 3) and views."""
+    """A model's cloud (n, 3), ground truth (1024, 3) and views."""
 
     cloud: np.ndarray
     truth: np.ndarray
@@ -42,20 +45,20 @@ class Piece(NamedTuple):
 
 
 class Pieces:
-    """The folder of pieces. A piece is named for all that it was made from, so none goes stale."""
+    """Manages the folder of pieces. Each is named by a hash of its inputs, so none goes stale."""
 
     def __init__(self, folder: Path, shared_files: Sequence[Path]) -> None:
         self.folder = folder
         self._shared = hashlib.sha256(repr((ssl_net.__version__, _stamps(shared_files))).encode())
 
     def path_of(self, recipe: Recipe) -> Path:
-        """Where the recipe's piece belongs, as its files are now."""
+        """Returns the path of the recipe's piece, given the present state of its input files."""
         key = self._shared.copy()
         key.update(pickle.dumps(recipe.make) + repr(_stamps(recipe.files)).encode())
         return self.folder / f"{key.hexdigest()[:32]}.piece"
 
     def clear(self, keep: frozenset[Path] = frozenset()) -> None:
-        """Deletes other pieces, and what a killed process was writing."""
+        """Deletes the pieces that are not in `keep`, and what a killed process was writing."""
         for path in self.folder.iterdir():
             if _OUR_FILES.fullmatch(path.name) and path not in keep:
                 path.unlink()
@@ -63,7 +66,7 @@ class Pieces:
 
 @contextlib.contextmanager
 def claimed(out: Path, shared_files: Sequence[Path]) -> Iterator[Pieces]:
-    """The pieces of the data set `out`, for this process alone. An empty folder is not left."""
+    """Locks and yields the pieces of the data set `out`, and afterwards removes an empty folder."""
     folder = out.with_name(f"{out.name}.partial")
     with exclusively(folder, f"preparing {out}") as lock:
         try:
@@ -75,7 +78,7 @@ def claimed(out: Path, shared_files: Sequence[Path]) -> Iterator[Pieces]:
 
 
 def _stamps(files: Sequence[Path | str]) -> list[tuple[str, int, int]]:
-    """The size and time of each file, and of each that a folder holds."""
+    """Returns the name, size and time of each file, and of each file that a folder holds."""
     stamps = []
     for file in files:
         with contextlib.suppress(OSError):
@@ -87,7 +90,7 @@ def _stamps(files: Sequence[Path | str]) -> list[tuple[str, int, int]]:
 
 
 def write_piece(path: Path, piece: Piece) -> None:
-    """A checksum, a line of JSON, the arrays as float32, and the PNG files."""
+    """Writes a piece as a checksum, a line of JSON, the arrays as float32, and the PNG files."""
     pngs, *cameras = piece.views
     header = json.dumps([piece.verdict, list(map(len, pngs)), len(piece.cloud)]).encode() + b"\n"
     arrays = (np.asarray(part, "<f4").tobytes() for part in (piece.cloud, piece.truth, *cameras))
@@ -97,7 +100,7 @@ def write_piece(path: Path, piece: Piece) -> None:
 
 
 def read_piece(path: Path) -> Piece | None:
-    """None if it is absent or, as after a power cut, not whole."""
+    """Returns the piece, or None if its file is absent or, as after a power cut, incomplete."""
     stored = path.read_bytes() if path.exists() else b""
     if len(stored) <= 4 or stored[:4] != _checksum(stored[4:]):
         return None

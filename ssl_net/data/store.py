@@ -1,4 +1,4 @@
-"""The HDF5 data set. `docs/data.md` gives its layout."""
+"""Writes and reads the HDF5 data set. `docs/data.md` gives its layout."""
 
 import functools
 import itertools
@@ -86,7 +86,7 @@ class Model(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """What was wrong with a model, and what became of it: `skipped`, `unused` or `kept`."""
+    """Records a model's fault, and what became of the model: `skipped`, `unused` or `kept`."""
 
     category: str
     id: str
@@ -169,7 +169,7 @@ def _rows(model: Model, index: int, first_byte: int) -> dict[str, list | np.ndar
 
 
 class Store:
-    """An open data set. Names and cameras stay in memory; the rest is read by the row.
+    """Reads an open data set. Names and cameras stay in memory; the rest is read by the row.
 
     Models and views are numbered from 0 across the whole file, and a model's views are adjacent.
     """

@@ -1,4 +1,4 @@
-"""What a data set holds, and what was wrong with its source, for people to read."""
+"""Summarises for people what a data set holds, and what was wrong with its source."""
 
 import collections
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def format_problems(problems: Sequence[Problem], listed_in: Path) -> str:
 
 
 def write_problems(path: Path, problems: Sequence[Problem]) -> None:
-    """As CSV. With none, an earlier list is removed."""
+    """Writes the problems as CSV or, if there are none, removes an earlier list."""
     if problems:
         write_csv(path, Problem._fields, (map(as_text, problem) for problem in problems))
     else:

@@ -1,6 +1,6 @@
-"""A process for each core, in which a file that crashes or hangs its parser harms nothing else.
+"""Runs a process for each core, so that a file that crashes or hangs its parser harms no other.
 
-Each process is served by one thread of the parent, so a crash is laid at the right file's door.
+Each process is served by one thread of the parent, so a crash is blamed on the right file.
 """
 
 import contextlib
@@ -31,7 +31,10 @@ class Unusable(Exception):
 
 
 class Workers:
-    """`map` runs a function on a thread for each core, and there `call` reaches its process."""
+    """Keeps a thread and a process for each core.
+
+    `map` runs a function on the threads, and from there `call` runs work in the thread's process.
+    """
 
     def __init__(self) -> None:
         self._processes: dict[int, subprocess.Popen] = {}
@@ -52,7 +55,7 @@ class Workers:
             _end(process)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """The results as they come, in any order."""
+        """Runs the function on each item, and yields the results as they come, in any order."""
         return self._threads.imap_unordered(function, items)
 
     def call(self, function: Callable[[], Result]) -> Result:
@@ -110,8 +113,11 @@ def _end(process: subprocess.Popen) -> None:
 
 
 def _serve() -> None:
-    """A worker's life. It ends with the parent's, however that ends, since the pipes then close."""
-    warnings.filterwarnings("ignore", module=r"PIL\.")  # It warns of pictures that it reads well.
+    """Answers the parent's calls in a worker process.
+
+    The worker ends with the parent, however that ends, since the pipes then close.
+    """
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # Pillow warns even when it reads well.
     replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # What a library prints must not get into the replies.

@@ -1,1 +1,1 @@
-"""The paper's metric, and the tables made from it."""
+"""Scores clouds by the paper's metrics, and makes tables of the results."""

@@ -22,7 +22,7 @@ class Journal:
         self._path = folder / f"{_PREFIX}{key}.npz"
         self._batches: list[dict[str, np.ndarray]] = []
         self._saved_at = time.perf_counter()
-        # Without it, the cases are just scored again.
+        # Without the journal, the cases are just scored again.
         with contextlib.suppress(OSError, UserError):
             self._batches.append(read_arrays(self._path))
 

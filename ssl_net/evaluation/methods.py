@@ -24,10 +24,10 @@ class Answer(NamedTuple):
 
 
 class CloudSource(abc.ABC):
-    """A way to get clouds for the views of one data set."""
+    """Provides clouds for the views of one data set."""
 
     store: Store
-    description: str  # Names it above its results.
+    description: str  # Names the method above its results.
     identity: object  # All that its clouds depend on, apart from the data.
     why_no_pose: str | None = "the method gives none"
 
@@ -80,7 +80,7 @@ class TrueSurface(CloudSource):
 def predictions(
     model: Reconstructor, store: Store, views: np.ndarray, batch_size: int
 ) -> Iterator[tuple[Batch, Prediction]]:
-    """Each batch of the views, with the model's answer."""
+    """Yields each batch of the views with the model's prediction for it."""
     store.require_picture_size(model.sizes.picture_size)
     predict: Callable[[tf.Tensor], Prediction] = tf.function(
         model, autograph=False, reduce_retracing=True

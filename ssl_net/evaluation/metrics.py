@@ -10,7 +10,7 @@ DEFAULT_THRESHOLDS = (0.05,)
 
 
 class Metric(NamedTuple):
-    """How a metric is reported. `scale` multiplies it wherever the clouds are normalised."""
+    """Says how a metric is reported. `scale` multiplies it wherever the clouds are normalised."""
 
     heading: str
     scale: int

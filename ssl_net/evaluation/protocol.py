@@ -19,7 +19,7 @@ _LONGEST_NAME = 80
 
 @dataclasses.dataclass(frozen=True)
 class Protocol:
-    """How clouds are sampled and aligned, and what is then measured.
+    """Says how clouds are sampled and aligned, and what is then measured.
 
     Attributes:
         points: How many points of each cloud are scored.

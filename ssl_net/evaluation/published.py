@@ -1,4 +1,4 @@
-"""The paper's Tables 2 and 3, and when a result may stand beside them."""
+"""Holds the paper's Tables 2 and 3, and decides when a result may stand beside them."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Another method's clouds, from a folder of `<category>/<id>/<view>.npy`."""
+"""Reads another method's clouds, from a folder of `<category>/<id>/<view>.npy`."""
 
 import collections
 import hashlib
@@ -24,7 +24,7 @@ _MOST_NAMED = 5
 
 
 class SavedClouds(CloudSource):
-    """The files for one split. Views that have none are left out, and coverage shows it.
+    """Reads the saved clouds of one split. Views that have none are left out, as coverage shows.
 
     Files that are not scored are counted and named on standard output.
     """

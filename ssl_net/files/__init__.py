@@ -1,1 +1,1 @@
-"""Reading and writing the files that users bring and take away."""
+"""Reads and writes the files that users bring and take away."""

@@ -18,7 +18,7 @@ _DAMAGE = (
 
 
 def read_array(path: Path) -> np.ndarray:
-    """The array of a `.npy` file."""
+    """Returns the array of a `.npy` file."""
     _check_size(path, path.stat().st_size)
     try:
         with path.open("rb") as file:
@@ -28,7 +28,7 @@ def read_array(path: Path) -> np.ndarray:
 
 
 def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
-    """The named arrays of a `.npz` file, by default all."""
+    """Returns the named arrays of a `.npz` file, by default all."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             members = archive.zip.infolist() if archive.zip else []

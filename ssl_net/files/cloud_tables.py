@@ -15,7 +15,7 @@ MOST_COLUMNS = 16
 _MOST_TITLE_LINES = 40
 _DELIMITERS = (";", "|", "\t", None, ",")  # None stands for any white space.
 
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])|//|%)")  # But not an error value.
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])|//|%)")  # #N/A is no comment.
 _UNIT = re.compile(r" ?(\[.*?\]|\(.*?\))")
 _SUMMARY = re.compile(r"\W*(grand |sub)?(totals?|sum|mean|average)\b", re.IGNORECASE)
 _ATTRIBUTE = re.compile(

@@ -12,7 +12,7 @@ _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini", "$RECYCLE.BIN", "@eaDir")
 
 
 def walk(top: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Each folder with the names of its folders and files, in order, as `os.walk` gives them.
+    """Yields each folder with the sorted names of its folders and files, as `os.walk` would.
 
     It follows links, but not in circles, and leaves out what is hidden or a system's litter.
     """
@@ -40,12 +40,12 @@ def _is_meant(name: str) -> bool:
 
 
 def as_name(file_name: str) -> str:
-    """Text that can be stored and printed: bytes that are not UTF-8 become escapes."""
+    """Returns a file name that can be stored and printed, escaping bytes that are not UTF-8."""
     return os.fsencode(file_name).decode(errors="backslashreplace")
 
 
 def describe_contents(top: Path) -> str:
-    """What the first files of a folder are, for when they are not what was looked for."""
+    """Describes a folder's first files, for an error that says they are not what was looked for."""
     counts: collections.Counter[str] = collections.Counter()
     example = None
     for folder, _, files in walk(top):

@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 
 
 class PatientFile(io.FileIO):
-    """Tells its writer that all went well, and keeps a full disk or Ctrl-C for its owner."""
+    """Hides a full disk or Ctrl-C from the code that writes to it, until `finish` raises it."""
 
     _failure: BaseException | None = None
 
@@ -30,14 +30,14 @@ class PatientFile(io.FileIO):
             return 0
 
     def while_sound(self, items: Iterable[Item]) -> Iterator[Item]:
-        """The items, until a write has failed."""
+        """Yields the items, until a write has failed."""
         for item in items:
             if self._failure:
                 return
             yield item
 
     def finish(self) -> None:
-        """Raises what was kept, or else waits until everything is on the disk."""
+        """Raises the hidden failure, if any, or else waits until everything is on the disk."""
         if self._failure:
             raise self._failure
         os.fsync(self.fileno())

@@ -1,4 +1,4 @@
-"""The one rule for what a command may replace or remove.
+"""Decides, by one rule, what a command may replace or remove.
 
 A command replaces only what it wrote itself, about the same subject, and nobody has changed since.
 `--overwrite` lifts that for files. An input, or a folder with other content, is never replaced.

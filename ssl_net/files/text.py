@@ -12,7 +12,7 @@ MOST_BYTES = 2**28
 
 
 def read_text(path: Path) -> str:
-    """UTF-8, with or without a byte order mark, and with any system's line ends."""
+    """Returns a UTF-8 file's text, with or without a byte order mark, and with any line ends."""
     _check_size(path)
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -30,7 +30,7 @@ def read_spreadsheet_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
-    """The file's content."""
+    """Returns the parsed content of a JSON file."""
     try:
         return json.loads(read_text(path))
     except (ValueError, RecursionError) as error:

@@ -36,7 +36,7 @@ def sample_surface(mesh: Mesh, count: int, rng: np.random.Generator) -> np.ndarr
     running_area = np.cumsum(np.linalg.norm(area_vectors(mesh), axis=1))
     lots = rng.random(count) * running_area[-1]
     order, faces = np.argsort(lots), np.empty(count, int)
-    faces[order] = np.searchsorted(running_area, lots[order])  # In order, it is far faster.
+    faces[order] = np.searchsorted(running_area, lots[order])  # Sorted keys are far faster.
     first, second, third = mesh.vertices.take(mesh.faces.take(faces, axis=0).T, axis=0)
     u, v = rng.random((count, 2)).T
     # The far half of the two edges' parallelogram is turned back onto the face.

@@ -11,7 +11,7 @@ LEAST_INSIDE, MOST_BOX_ERROR = 0.93, 2.5
 
 
 class Fit(NamedTuple):
-    """How well one cloud lines up with a model's views.
+    """Says how well one cloud lines up with a model's views.
 
     Views larger than 137 pixels are measured as if they were shrunk to that size.
     """
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
 
 
 class Outlines:
-    """A model's silhouettes and cameras, which clouds are compared with.
+    """Compares clouds with a model's silhouettes, as its cameras see them.
 
     Args:
         silhouettes: Booleans (V, H, H), of whole stored views.

@@ -1,4 +1,4 @@
-"""Silhouettes of clouds by plain projection, and the overlap of two silhouettes."""
+"""Projects clouds to silhouettes, and measures the overlap of two silhouettes."""
 
 import numpy as np
 

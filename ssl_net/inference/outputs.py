@@ -24,7 +24,7 @@ class Task(NamedTuple):
     """Names one picture, and the files to write for it."""
 
     picture: Path
-    masks: Sequence[Path] | None  # Those that might be its own, if masks were given.
+    masks: Sequence[Path] | None  # The masks that might be this picture's, if any were given.
     cloud: Path
     preview: Path | None
     is_named: bool  # Whether the user chose the cloud's name.

@@ -35,7 +35,7 @@ class Predictor:
     """Holds a run's weights, as `ssl_net.load` returns them. Threads may share one."""
 
     def __init__(self, run_dir: Path, compiled: bool = True) -> None:
-        """Loads the weights. Being `compiled` costs a second, which many pictures repay."""
+        """Loads the weights. Setting `compiled` costs a second, which many pictures repay."""
         with _isolated_from_host():
             chain = load_trained(run_dir, require_run(run_dir), seeded=False)
         self.model, self.description = chain.model, chain.describe()

@@ -1,4 +1,4 @@
-"""The registry of methods. Each is a folder that gives a `Method`. It imports no TensorFlow.
+"""The registry of methods, each a folder that gives a `Method`. It imports no TensorFlow.
 
 Wherever a preset, a variant, an objective or a model is named, "module:name" names the user's own.
 """

@@ -1,4 +1,4 @@
-"""What every method's model and losses must provide."""
+"""Defines what every method's model and losses must provide."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -77,7 +77,7 @@ class Outcome(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """What a phase computes, and what it needs of the data."""
+    """Says what a phase computes, and what it needs of the data."""
 
     # It takes the model, the phase, a `data.batches.Batch`, and whether this is training.
     compute: Callable[[Any, Phase, Any, bool], Outcome]

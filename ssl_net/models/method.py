@@ -1,4 +1,4 @@
-"""What a method's folder gives to the registry. It imports no TensorFlow."""
+"""Defines what a method's folder gives to the registry, without importing TensorFlow."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence

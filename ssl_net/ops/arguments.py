@@ -17,7 +17,7 @@ class Clouds(NamedTuple):
     points: list[tf.Tensor]  # Each (B, n, 3).
     lengths: list[tf.Tensor | None]  # Each (B,).
     origin: tf.Tensor | None  # (B, 1, 3), float64: what was subtracted from the points.
-    batch_shape: tf.Tensor | None  # The caller's, if it is not (B,).
+    batch_shape: tf.Tensor | None  # The caller's batch shape, if it is not (B,).
 
     def shaped(self, result: tf.Tensor) -> tf.Tensor:
         """Returns a result (B, ...), without its first axis if the caller's clouds had none."""

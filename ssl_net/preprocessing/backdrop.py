@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import ndimage
 
-_RIM = 0.02  # Of the shorter side: the part that is taken to be background.
+_RIM = 0.02  # The border that is taken to be background, as a share of the shorter side.
 # The share of the rim that must be plain, and the most that its noise may be, in levels of 255.
 _LEAST_PLAIN, _MOST_NOISE = 0.85, 7.0
 _LEAST_CONTRAST = 9.0
 # A shadow keeps at least this much light, and changes by less than this many levels a pixel.
 _DARKEST_SHADOW, _SOFTEST_EDGE = 0.4, 2.5
-_SPECK = 0.002  # Of the largest part's area.
+_SPECK = 0.002  # The size of a speck, as a share of the largest part's area.
 
 
 def stands_out(picture: np.ndarray) -> np.ndarray | None:

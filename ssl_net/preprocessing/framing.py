@@ -1,4 +1,4 @@
-"""The one crop: scales a cut-out object and places it as the networks saw objects in training.
+"""Scales a cut-out object, and places it as the networks saw objects in training.
 
 `placement` decides where the object goes. TensorFlow resamples it for prediction, since an exported
 model must hold that step. Pillow does so for data sets, whose workers do not load TensorFlow.

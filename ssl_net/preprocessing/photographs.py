@@ -1,4 +1,4 @@
-"""Takes pictures as users have them: files, folders or arrays. Imports no TensorFlow."""
+"""Takes pictures as users have them, as files, folders or arrays, without importing TensorFlow."""
 
 import os
 from collections.abc import Sequence

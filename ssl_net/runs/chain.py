@@ -17,7 +17,7 @@ from ssl_net.settings import STAGES, Phase
 
 
 class Chain:
-    """A model, and the finished phases whose best weights it holds."""
+    """Holds a model, and the finished phases whose best weights it holds."""
 
     def __init__(self, run_dir: Path, run: RunRecord, model: Reconstructor) -> None:
         """Takes a newly made model, and gives it the weights that the run starts from, if any."""

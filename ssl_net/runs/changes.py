@@ -1,4 +1,4 @@
-"""What a run does about settings other than those that it was trained with."""
+"""Decides what a run does about settings other than those that it was trained with."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A phase's key, which says which settings, data and earlier weights it was trained from."""
+"""Computes a phase's key, a hash of the settings, data and earlier weights it was trained from."""
 
 import hashlib
 import json

@@ -20,7 +20,7 @@ _LATEST, _PREVIOUS = "phase.json", "previous.json"
 
 @dataclasses.dataclass(frozen=True)
 class Code:
-    """What a phase's code was like. `code_changes.py` makes and compares these."""
+    """Records what a phase's code was like. `code_changes.py` makes and compares these."""
 
     digests: dict[str, str]
     trial: dict[str, float]
@@ -28,14 +28,14 @@ class Code:
 
 @dataclasses.dataclass(frozen=True)
 class PhaseRecord:
-    """How far a phase has come: the content of `phase.json`."""
+    """Records how far a phase has come, as the content of `phase.json`."""
 
     phase: settings.Phase
     key: str
     environment: dict[str, str]
     step: int = 0
     done: bool = False
-    owes_validation: bool = False  # It was stopped in the one that was due at `step`.
+    owes_validation: bool = False  # It was stopped during the validation due at `step`.
     seconds: float = 0.0
     seconds_aside: float = 0.0  # The part spent on summaries, validation and saving.
     extended_at: list[int] = dataclasses.field(default_factory=list)
@@ -61,7 +61,7 @@ class PhaseRecord:
 
 
 class PhaseFolder:
-    """`phases/<name>/` and `logs/<name>/`. A checkpoint counts once a record names it."""
+    """Manages `phases/<name>/` and `logs/<name>/`. A checkpoint counts once a record names it."""
 
     def __init__(self, run_dir: Path, name: str) -> None:
         self.path = run_dir / "phases" / name

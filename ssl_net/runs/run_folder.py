@@ -27,7 +27,7 @@ SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 class Start:
     """Another run's weights, which this one fine-tunes from `stage` on."""
 
-    weights: str  # Their description.
+    weights: str  # A description of the weights.
     digest: str
     stage: int
 
@@ -38,11 +38,11 @@ class Start:
 
 @dataclasses.dataclass(frozen=True)
 class RunRecord:
-    """What all phases of a run share: the content of `run.json`."""
+    """Holds what all phases of a run share: the content of `run.json`."""
 
     preset: str
     architecture: settings.Architecture
-    phases: dict[str, int]  # Each one's stage, in order.
+    phases: dict[str, int]  # Each phase's stage, in order.
     seed: int
     data: str
     fingerprint: str

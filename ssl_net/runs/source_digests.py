@@ -1,4 +1,4 @@
-"""Digests of the source code that some functions and classes reach, without comments or layout."""
+"""Hashes the source code that some functions and classes reach, without comments or layout."""
 
 import ast
 import collections

@@ -1,1 +1,1 @@
-"""The phases' losses, and the one loop that runs them."""
+"""Trains a run's phases, all through one loop."""

@@ -1,4 +1,4 @@
-"""What happens between a phase's steps: checks, summaries, validation and checkpoints."""
+"""The callbacks that run between a phase's steps: checks, summaries, validation and checkpoints."""
 
 import contextlib
 import dataclasses
@@ -93,7 +93,7 @@ class Checkpoints(Callback):
         data_description: str,
         on_save: Callable[[], None],
     ) -> None:
-        self.record = record  # The latest that was saved.
+        self.record = record  # The latest record that was saved.
         self._trainer, self._folder, self._step = trainer, folder, record.step
         self._on_save = on_save
         self._saved_at, self._seconds_in_steps = time.perf_counter(), 0.0
@@ -112,7 +112,7 @@ class Checkpoints(Callback):
         return time.perf_counter() - self._saved_at > SECONDS_BETWEEN_SAVES
 
     def save_latest(self) -> None:
-        """Saves the latest step, unless it is saved."""
+        """Saves the latest step, unless it is saved already."""
         if self._step > self.record.step:
             self.save(dataclasses.replace(self.record, step=self._step))
 
@@ -134,7 +134,7 @@ class Checkpoints(Callback):
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        """Explains a write that fails."""
+        """Turns a write that fails inside the block into an error that explains it."""
         try:
             yield
         except (OSError, tf.errors.OpError) as error:

@@ -1,4 +1,4 @@
-"""Training on several devices and machines.
+"""Trains on several devices and machines.
 
 The first machine, the chief, alone opens the run folder and decides what comes next. It tells the
 others which steps to take, and sends them the variables to start from.
@@ -26,7 +26,7 @@ from ssl_net.training.worker import Setup, Worker
 
 
 class Cluster:
-    """A `tf.distribute` strategy, seen from one worker. All workers must make the same calls."""
+    """Wraps a `tf.distribute` strategy for one worker. All workers must make the same calls."""
 
     def __init__(self, strategy: tf.distribute.Strategy | None = None) -> None:
         """Joins the workers in TF_CONFIG, or else takes all visible GPUs, or else the CPU."""
@@ -102,7 +102,7 @@ def dismiss(cluster: Cluster) -> None:
 
 
 class _ClusterWorker(Worker):
-    """One machine's part in training. The chief's has the others repeat each of its calls."""
+    """Does one machine's part in training. On the chief, it has the others repeat each call."""
 
     def __init__(self, cluster: Cluster, store: Store, setup: Setup) -> None:
         self._cluster = cluster

@@ -1,4 +1,4 @@
-"""How long training will take, from a few trial steps of each phase."""
+"""Estimates how long training will take, from a few trial steps of each phase."""
 
 import datetime
 from collections.abc import Mapping

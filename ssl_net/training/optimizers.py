@@ -15,7 +15,7 @@ _NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.7750, 2.0315), 4
 
 
 class FusedAdam(keras.optimizers.Adam):
-    """Keras' Adam, with each variable's update in one kernel instead of a dozen."""
+    """Runs Keras' Adam with each variable's update in one kernel instead of a dozen."""
 
     def averages_of(self, variable: tf.Variable | keras.Variable) -> dict[str, keras.Variable]:
         """Returns a weight's two running averages. This is the only use of Keras' private API."""
@@ -40,14 +40,14 @@ class FusedAdam(keras.optimizers.Adam):
 
 
 class Muon(FusedAdam):
-    """Muon (Jordan et al. 2024) for matrices and filters, and Adam for the rest.
+    """Applies Muon (Jordan et al. 2024) to matrices and filters, and Adam to the rest.
 
     A matrix's step is its momentum with every singular value brought near 1, scaled to the size
     that Adam's steps have, so that one rate serves both. Matrices decay in step with the rate.
     """
 
     def __init__(self, rate: Rate, precision: str) -> None:
-        """`precision` is the Keras dtype policy of the products that find a step."""
+        """Takes the learning rate, and the Keras dtype policy of the products that find a step."""
         super().__init__(rate)
         self._step_dtype = keras.DTypePolicy(precision).compute_dtype
 

@@ -27,11 +27,11 @@ _RESTARTING = ".restarting"
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """What one command is to do to a run. `ssl-net train --help` explains each field."""
+    """Says what one command is to do to a run. `ssl-net train --help` explains each field."""
 
     preset: Preset  # Stages before `stages` are taken as the run trained them.
     run_dir: Path  # A run folder, or a new or empty one.
-    stages: Sequence[int] = STAGES  # Consecutive.
+    stages: Sequence[int] = STAGES  # They must be consecutive.
     seed: int = 0
     init_from: Path | None = None
     restart: bool = False
@@ -273,7 +273,7 @@ class _Stages:
             if edited := self._edited_since(record):
                 _say(phase, f"not reused from {other}, since {edited} changed")
                 continue
-            # So that a damaged checkpoint is not copied.
+            # This keeps a damaged checkpoint from being copied.
             source.load_best(record, self._chain.model)
             self._folder(phase).copy_from(source, record)
             _say(phase, f"reused from {other}")

@@ -32,7 +32,10 @@ class StopRequest(Callback):
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[StopRequest]:
-    """A second Ctrl-C still stops at once. SIGTERM often comes twice, so it never does."""
+    """Yields a request that records Ctrl-C and SIGTERM during the block, instead of stopping.
+
+    A second Ctrl-C still stops at once. SIGTERM often comes twice, so it never does.
+    """
     request = StopRequest()
 
     def note(number: int, _: object) -> None:

@@ -1,4 +1,4 @@
-"""What TensorBoard shows of a phase."""
+"""Writes what TensorBoard shows of a phase."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ from ssl_net.runs.phase_folder import PhaseRecord
 _SILHOUETTES_SHOWN, _CLOUDS_SHOWN = 6, 3
 _TRUE_COLOUR, _PREDICTED_COLOUR = (120, 120, 120), (235, 104, 52)
 _SCALAR = {"plugin_data": {"plugin_name": "scalars"}}
-_FRAME_BYTES = 16  # Around each event in a file.
+_FRAME_BYTES = 16  # The bytes of framing around each event in a file.
 # The plugin's own point size is too small to see.
 _VIEWER = {"material": {"cls": "PointsMaterial", "size": 0.04}, "camera": {"fov": 30}}
 # The viewer looks along -z with y up, where our cameras look along +z with y down.

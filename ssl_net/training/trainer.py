@@ -20,7 +20,7 @@ SECONDS_PER_DISPATCH = 0.25
 
 
 class Steps(NamedTuple):
-    """The steps of one dispatch."""
+    """The steps that one call to the device, a dispatch, has taken, with their losses."""
 
     numbers: range  # A phase's first step is number 1.
     losses: dict[str, np.ndarray]  # The loss and each of its terms, with a value for each step.

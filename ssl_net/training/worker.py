@@ -16,7 +16,7 @@ from ssl_net.training.trainer import Callback, Trainer
 
 @dataclasses.dataclass(frozen=True)
 class Setup:
-    """What all of a run's phases are trained with."""
+    """The settings that all of a run's phases are trained with."""
 
     sizes: Architecture
     seed: int

@@ -1,1 +1,1 @@
-"""From a mesh to lit views and points on its surface."""
+"""Renders lit views of a mesh, and samples points on its surface."""

@@ -1,4 +1,4 @@
-"""How a rendered view is lit."""
+"""Chooses how a rendered view is lit."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class Lighting(NamedTuple):
 
     ambient: float
     key: float
-    head: float  # From the camera.
+    head: float  # The light that comes from the camera.
     direction: np.ndarray  # Towards the key light, in the camera's frame.
 
 

@@ -50,7 +50,7 @@ class EmbreeCaster:
 
 
 class DepthBufferCaster:
-    """Answers as `EmbreeCaster` does, for a mesh that lies wholly in front of the camera."""
+    """Casts rays as `EmbreeCaster` does, for a mesh that lies wholly in front of the camera."""
 
     def __init__(self, triangles: np.ndarray, with_places: bool) -> None:
         self._corners, self._with_places = triangles.transpose(1, 2, 0).copy(), with_places

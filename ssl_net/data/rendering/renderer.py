@@ -12,7 +12,7 @@ from ssl_net.geometry.mesh import Mesh, Textures, area_vectors
 
 # Light that does not depend on the colour, so that black objects show against black.
 _SHEEN = 0.12
-# Of a packed RGBA pixel. A step of under 8 in 255 needs no smoothing.
+# The bits of a packed RGBA pixel that count. A step of under 8 in 255 needs no smoothing.
 _VISIBLE_BITS = 0xF8F8F8F8
 
 
@@ -36,7 +36,7 @@ class Renderer:
         focal_length: float = camera.FOCAL_LENGTH,
         view_size: int = camera.VIEW_SIZE,
     ) -> np.ndarray:
-        """One view from the camera R (3, 3), t (3,).
+        """Renders one view from the camera R (3, 3), t (3,).
 
         Returns:
             uint8 RGBA (view_size, view_size, 4) with straight alpha.
@@ -67,7 +67,7 @@ class Renderer:
     def _trace(
         self, cast: Cast, light: np.ndarray, palette: np.ndarray, rays: np.ndarray
     ) -> np.ndarray:
-        """The RGBA (n, 4), from 0 to 1, that rays (n, 3) from the eye meet."""
+        """Returns the RGBA (n, 4), from 0 to 1, that rays (n, 3) from the eye meet."""
         hits = cast(rays)
         samples = palette.take(hits.faces, axis=0)
         if self._atlas is None or hits.places is None:
@@ -79,7 +79,7 @@ class Renderer:
         return samples
 
     def _light(self, eye: np.ndarray, rotation: np.ndarray, lighting: Lighting) -> np.ndarray:
-        """(F, 1): the light on each face's visible side, however the mesh is wound."""
+        """Returns the light (F, 1) on each face's visible side, however the mesh is wound."""
         side = np.sign(self._normals @ eye - self._offsets)
         key = lighting.direction @ rotation
         to_key = np.maximum(side * (self._normals @ key) / np.linalg.norm(key), 0)
@@ -88,7 +88,7 @@ class Renderer:
 
 
 class _Atlas:
-    """All of a mesh's textures in one array, so that one look-up serves every ray."""
+    """Holds all of a mesh's textures in one array, so that one look-up serves every ray."""
 
     def __init__(self, textures: Textures) -> None:
         pictures, of_faces, uvs = textures
@@ -100,11 +100,11 @@ class _Atlas:
         self._is_textured = np.append(of_faces >= 0, False)
 
     def covers(self, faces: np.ndarray) -> np.ndarray:
-        """Which of the faces (...) have a texture. A miss, -1, has none."""
+        """Returns which of the faces (...) have a texture. A miss, -1, has none."""
         return self._is_textured.take(faces)
 
     def colours(self, faces: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """RGB (n, 3) from 0 to 1, at the barycentric coordinates (n,) of textured faces (n,)."""
+        """Returns RGB (n, 3), 0 to 1, at barycentric coordinates (n,) of textured faces (n,)."""
         first, second, third = self._uvs.take(faces, axis=2)
         sizes = self._sizes.take(faces, axis=1)
         places = first + u * (second - first) + v * (third - first)
@@ -113,7 +113,7 @@ class _Atlas:
 
 
 def _sample_pixels(trace: Callable[[np.ndarray], np.ndarray], rays: np.ndarray) -> np.ndarray:
-    """uint8 RGBA (H, W, 4) from each pixel's four rays (H, W, 4, 3).
+    """Returns uint8 RGBA (H, W, 4) from each pixel's four rays (H, W, 4, 3).
 
     One ray a pixel is cast first, and the other three only where a neighbour's colour differs.
     """
@@ -140,7 +140,7 @@ def _sample_pixels(trace: Callable[[np.ndarray], np.ndarray], rays: np.ndarray) 
 
 
 def _differ_from_neighbours(colours: np.ndarray) -> np.ndarray:
-    """Booleans (H, W): where the 3 x 3 colours around are not all one. Beyond the edge is 0."""
+    """Returns where (H, W) the 3 x 3 colours around a pixel differ. Beyond the edge, they are 0."""
     padded = np.zeros(np.add(colours.shape, 2), colours.dtype)
     padded[1:-1, 1:-1] = colours
     in_row = (padded[:, :-2] != padded[:, 1:-1]) | (padded[:, 2:] != padded[:, 1:-1])

@@ -22,7 +22,7 @@ from ssl_net.settings import CLOUD_POINTS, PHOTO_CAMERAS, SHAPENET_CAMERAS
 
 
 class Shots(NamedTuple):
-    """How many views to render of each model, with which cameras, and at which sizes."""
+    """Says how many views to render of each model, with which cameras, and at which sizes."""
 
     views: int
     cameras: str = SHAPENET_CAMERAS

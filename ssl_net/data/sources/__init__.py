@@ -1,1 +1,1 @@
-"""Where a data set's models come from."""
+"""The sources that a data set's models can come from."""

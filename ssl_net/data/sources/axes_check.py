@@ -72,7 +72,7 @@ def judge_frames(trials: Sequence[Trial], axes: Axes) -> tuple[bool, str]:
         differences = misfits - misfits[:, [frame]]
         return (np.sign(differences) * (np.abs(differences) > _CLEAR_DIFFERENCE)).mean(axis=0)
 
-    # By leads and not by mean misfits, so that a few broken ones cannot outweigh the rest.
+    # Frames rank by leads, not mean misfits, so a few broken models cannot outweigh the rest.
     best = int(np.argmax([leads_of(frame).sum() for frame in range(len(ALL_AXES))]))
     is_beaten = leads_of(best)[given] > _CLEAR_LEAD
     chosen = best if is_beaten else given

@@ -1,4 +1,4 @@
-"""Models from a folder of a user's own meshes."""
+"""Reads models from a folder of a user's own meshes."""
 
 import collections
 from collections.abc import Container, Sequence
@@ -35,7 +35,7 @@ class _Found(NamedTuple):
 def mesh_source(
     folder: Path, split_file: Path | None, axes: Axes, shots: Shots, seed: int
 ) -> Source:
-    """Every mesh in the folder, in order of name."""
+    """Returns a source with a model for every mesh in the folder, in order of name."""
     found, unread, companions = _search(folder)
     if unread and not found:
         raise UserError(
@@ -109,7 +109,10 @@ def _names_folder(path: Path) -> bool:
 
 
 def _split_folders(places: set[_Parts]) -> set[_Parts]:
-    """The folders that name a split. A `train` beside `car`, or alone at the top, is a category."""
+    """Returns the folders that name a split.
+
+    A `train` beside `car`, or alone at the top, is a category.
+    """
     children = collections.defaultdict(set)
     for parts in places:
         for depth, name in enumerate(parts):
@@ -123,7 +126,7 @@ def _split_folders(places: set[_Parts]) -> set[_Parts]:
 
 
 def _place(path: Path, parts: _Parts, split_folders: set[_Parts], has_own_folder: bool) -> _Found:
-    """What a mesh's folders say about it."""
+    """Returns a mesh's category, id, split and depth, as its folders give them."""
     folders, split = [], None
     for depth, part in enumerate(parts, 1):
         if parts[:depth] in split_folders:
@@ -140,14 +143,17 @@ def _place(path: Path, parts: _Parts, split_folders: set[_Parts], has_own_folder
 
 
 def _without_strays(found: Sequence[_Found]) -> tuple[list[_Found], list[_Found]]:
-    """The meshes at the commonest depth, and the rest, whose folders cannot be categories too."""
+    """Returns the meshes at the commonest depth, and the rest.
+
+    The folders of the rest cannot be categories too.
+    """
     counts = collections.Counter(mesh.depth for mesh in found)
     usual = max(counts, key=lambda depth: (counts[depth], depth == 1))
     return [m for m in found if m.depth == usual], [m for m in found if m.depth != usual]
 
 
 def _as_listed(meshes: Sequence[_Found], split_file: Path) -> list[_Found]:
-    """The meshes with the file's splits and, if they have no categories, with its categories."""
+    """Returns the meshes with the split file's splits and, if they have none, its categories."""
     listed = read_split_file(split_file)
     names = [mesh.name for mesh in meshes]
     # Meshes that all lie in one folder may just have been named from a level too high.

@@ -1,4 +1,4 @@
-"""Pix3D's photographs as test data, by 3D-LMNet's protocol."""
+"""Reads Pix3D's photographs as test data, by 3D-LMNet's protocol."""
 
 import functools
 from collections.abc import Sequence

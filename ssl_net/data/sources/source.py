@@ -26,7 +26,7 @@ class Draft(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """How to make one model. `make` runs in another process, and reads `files`."""
+    """Says how to make one model. `make` runs in another process, and reads `files`."""
 
     name: Name
     make: Callable[[], Draft]

@@ -1,4 +1,4 @@
-"""What each format's reader hands over, and how that becomes one triangle mesh."""
+"""Defines the parts that each format's reader returns, and joins them into one triangle mesh."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ TEXTURE_SIDE = 256
 
 
 class Material(NamedTuple):
-    """A face shows `texture` times `tint` or, if that gives no picture, `colour`."""
+    """Describes a face's look: `texture` times `tint` or, if that gives no picture, `colour`."""
 
     colour: Colour = PLAIN
     texture: Callable[[], np.ndarray | None] | None = None
@@ -41,7 +41,7 @@ class Part(NamedTuple):
 
 
 def find_beside(folder: Path, name: str) -> Path | None:
-    """The file that another names, on any system: by its path, or else by its last part alone."""
+    """Finds a file that another names, on any system, by its path or else by its last part."""
     parts = PureWindowsPath(name.strip().strip('"')).parts
     return _find(folder, parts) or _find(folder, parts[-1:])
 
@@ -56,7 +56,7 @@ def _find(place: Path, parts: Sequence[str]) -> Path | None:
 
 
 def texture_file(folder: Path, name: str) -> Callable[[], np.ndarray | None]:
-    """A material's `texture`. A missing or damaged file gives no picture."""
+    """Returns a function that reads a material's texture, or gives None if missing or damaged."""
 
     @functools.cache
     def read() -> np.ndarray | None:

@@ -19,7 +19,10 @@ _LAYERS = (
 
 
 def convolution(width: int, size: int, stride: int, precision: str) -> keras.layers.Conv2D:
-    """A convolution and a ReLU. Without He's initialisation, 16 of them do not start to learn."""
+    """Returns a convolution with a ReLU.
+
+    It has He's initialisation, without which 16 of them do not start to learn.
+    """
     return NarrowConv2D(
         width,
         size,
@@ -32,7 +35,7 @@ def convolution(width: int, size: int, stride: int, precision: str) -> keras.lay
 
 
 class Convolutions(keras.layers.Layer):
-    """Layers 1 to 16 of E_I^1 or E_I^2. Maps (B, S, S, C) to (B, S / 32, S / 32, widths[-1])."""
+    """Maps (B, S, S, C) to (B, S / 32, S / 32, widths[-1]) by layers 1 to 16 of E_I^1 or E_I^2."""
 
     def __init__(self, widths: Sequence[int], precision: str) -> None:
         super().__init__()

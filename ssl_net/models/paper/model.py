@@ -1,4 +1,4 @@
-"""The whole of SSL-Net."""
+"""Assembles SSL-Net's networks into one model."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ from ssl_net.models.paper.sizes import PaperSizes
 
 
 class SSLNet(Reconstructor):
-    """The paper's model, with the networks that only training uses. It reads RGB alone.
+    """Holds the paper's model, with the networks that only training uses. It reads RGB alone.
 
     `precision` is the Keras dtype policy of the convolutions; all else is float32.
     """
@@ -79,6 +79,6 @@ class SSLNet(Reconstructor):
         return Prediction(points, *self.pose_layer(trunk))
 
     def recover_silhouettes(self, prediction: Prediction) -> tf.Tensor:
-        """(B, S, S, 1): the posed cloud through the learned renderer, E_P^2 and D_I."""
+        """Returns silhouettes (B, S, S, 1) of the posed cloud, rendered by E_P^2 and D_I."""
         features = self.posed_encoder(transform(*prediction), training=False)
         return self.silhouette_decoder(features)

@@ -12,7 +12,7 @@ _VECTOR_CHANNELS, _MOST_GROUPED = 16, 4
 
 
 class NarrowConv2D(keras.layers.Conv2D):
-    """It has `Conv2D`'s weights and results."""
+    """Computes the same as `Conv2D`, from the same weights, but stays fast with few channels."""
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         _, height, width, channels = maps.shape
@@ -33,7 +33,7 @@ class NarrowConv2D(keras.layers.Conv2D):
 
 
 class NarrowConv2DTranspose(keras.layers.Conv2DTranspose):
-    """It has `Conv2DTranspose`'s weights and results."""
+    """Computes the same as `Conv2DTranspose`, from the same weights, but fast with few channels."""
 
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         outputs = keras.ops.conv_transpose(maps, self.kernel, self.strides, "same")

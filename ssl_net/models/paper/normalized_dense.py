@@ -5,7 +5,7 @@ import tensorflow as tf
 
 
 class NormalizedDense(keras.layers.Layer):
-    """Dense, batch norm and ReLU on (B, K), with 3D-LMNet's constants."""
+    """Applies a dense layer, batch norm and a ReLU to (B, K), with 3D-LMNet's constants."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -26,7 +26,10 @@ class NormalizedDense(keras.layers.Layer):
     def folded(
         self, mean: tf.Tensor | None = None, variance: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """A kernel and a bias with batch norm folded in, by default with its stored statistics."""
+        """Returns a kernel and a bias with batch norm folded in.
+
+        By default, it uses batch norm's stored statistics.
+        """
         norm = self.norm
         if mean is None:
             mean, variance = norm.moving_mean, norm.moving_variance

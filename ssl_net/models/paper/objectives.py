@@ -1,4 +1,4 @@
-"""What each of SSL-Net's phases computes from a batch. `Phase.objective` names one of these.
+"""Defines what each of SSL-Net's phases computes from a batch. `Phase.objective` names one.
 
 `training` goes only to the networks that learn, so a frozen network's batch norm stays as it is.
 """

@@ -1,4 +1,4 @@
-"""D_P."""
+"""The paper's point decoder, D_P."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from ssl_net.models.paper.normalized_dense import NormalizedDense
 
 
 class PointDecoder(keras.Model):
-    """D_P: three dense layers. Maps features (B, K) to clouds (B, points, 3)."""
+    """Maps latents (B, K) to clouds (B, points, 3) by three dense layers. It is the paper's D_P."""
 
     def __init__(self, widths: Sequence[int], points: int, name: str) -> None:
         super().__init__(name=name)

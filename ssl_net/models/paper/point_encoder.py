@@ -1,4 +1,4 @@
-"""E_P^1 and E_P^2."""
+"""The paper's point encoders, E_P^1 and E_P^2."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from ssl_net.models.paper.pointwise_dense import PointwiseDense
 
 
 class PointEncoder(keras.Model):
-    """E_P^1 or E_P^2: a PointNet with no T-net. Maps clouds (B, n, 3) to features (B, K)."""
+    """Maps clouds (B, n, 3) to latents (B, K), as E_P^1 or E_P^2: a PointNet with no T-net."""
 
     def __init__(self, widths: Sequence[int], encoded_points: int, name: str) -> None:
         super().__init__(name=name)

@@ -8,7 +8,7 @@ from ssl_net.models.paper.normalized_dense import NormalizedDense
 
 
 class PointwiseDense(NormalizedDense):
-    """`NormalizedDense` on every point of (B, n, K). If it `pools`, the maximum over them follows.
+    """Applies `NormalizedDense` to each point of (B, n, K), then takes the maximum if it `pools`.
 
     It gives the plain layers' values and gradients, without their passes over the wide outputs.
     """
@@ -18,7 +18,7 @@ class PointwiseDense(NormalizedDense):
         self.pools = pools
 
     def call(self, points: tf.Tensor, training: bool = False) -> tf.Tensor:
-        # As rows of a matrix, for which TensorFlow has its fastest kernels.
+        # The points become rows of a matrix, for which TensorFlow has its fastest kernels.
         rows = tf.reshape(points, [-1, points.shape[-1]])
         kernel, shift = self.folded(*self._batch_statistics(rows) if training else ())
         if self.pools:
@@ -30,7 +30,10 @@ class PointwiseDense(NormalizedDense):
         return tf.reshape(outputs, [-1, points.shape[1], self.dense.units])
 
     def _batch_statistics(self, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The outputs' mean and variance over all replicas, from the inputs' first two moments."""
+        """Returns the outputs' mean and variance over all replicas, and updates their averages.
+
+        Both follow from the inputs' first two moments.
+        """
         centre, covariance = _moments(rows)
         kernel = self.dense.kernel
         mean = tf.reduce_sum(centre[:, None] * kernel, axis=0)
@@ -44,7 +47,7 @@ class PointwiseDense(NormalizedDense):
 
 @tf.custom_gradient
 def _moments(rows: tf.Tensor) -> tuple:
-    """The mean (K,) and the covariance (K, K) of every replica's rows (N, K)."""
+    """Returns the mean (K,) and the covariance (K, K) of every replica's rows (N, K)."""
     everywhere = functools.partial(tf.distribute.get_replica_context().all_reduce, "sum")
     count, total = everywhere([tf.cast(tf.shape(rows)[0], tf.float32), tf.reduce_sum(rows, axis=0)])
     centre = total / count
@@ -61,5 +64,5 @@ def _moments(rows: tf.Tensor) -> tuple:
 
 
 def _highest_points(points: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    """(B, width): the point of (B, n, K) at which each column of `kernel` is highest."""
+    """Returns the index (B, width) of the point of (B, n, K) that maximises each kernel column."""
     return tf.argmax(tf.matmul(kernel, points, transpose_a=True, transpose_b=True), 2, tf.int32)

@@ -12,12 +12,12 @@ _FIRST_GUESS = (math.pi / 2, 0.0, -math.pi / 2, 0.0, 0.0, 1.4)
 
 
 def rotations_from(angles: tf.Tensor) -> tf.Tensor:
-    """Eq. 7: Rz(yaw) Ry(pitch) Rx(roll) (B, 3, 3) from (yaw, pitch, roll) (B, 3)."""
+    """Returns Eq. 7's Rz(yaw) Ry(pitch) Rx(roll) (B, 3, 3) from (yaw, pitch, roll) (B, 3)."""
     return rotation_matrix_3d.from_euler(angles[:, ::-1])
 
 
 def transform(clouds: tf.Tensor, rotations: tf.Tensor, translations: tf.Tensor) -> tf.Tensor:
-    """Eq. 4: R x + t for clouds (B, n, 3), R (B, 3, 3) and t (B, 3)."""
+    """Returns Eq. 4's R x + t for clouds (B, n, 3), R (B, 3, 3) and t (B, 3)."""
     return tf.matmul(clouds, rotations, transpose_b=True) + translations[:, None]
 
 

@@ -1,4 +1,4 @@
-"""SSL-Net at the paper's size, and at two smaller ones. `docs/method.md` gives the reasons."""
+"""SSL-Net's presets: the paper's size and two smaller ones. `docs/method.md` gives the reasons."""
 
 from ssl_net.models.paper.sizes import PaperSizes
 from ssl_net.settings import Phase, Preset

@@ -1,4 +1,4 @@
-"""D_I."""
+"""The paper's silhouette decoder, D_I."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _BLOCKS = ((4, 3, 2, 2), (3, 3, 2, 2), (2, 3, 2, 2), (1, 3, 2, 2), (0, 3, 2, 0))
 
 
 class SilhouetteDecoder(keras.Model):
-    """D_I (Table 1, right). Maps features (B, K) to silhouettes (B, S, S, 1) from 0 to 1."""
+    """Maps latents (B, K) to silhouettes (B, S, S, 1) from 0 to 1, as D_I (Table 1, right)."""
 
     def __init__(
         self, features: int, widths: Sequence[int], picture_size: int, precision: str, name: str

@@ -31,7 +31,7 @@ class PaperSizes(Architecture):
                 raise UserError(f"{name} must be {_LEVELS} numbers, one for each level of Table 1")
 
     def for_data(self, points: int, picture_size: int) -> Self:
-        """Point encoders that read whole clouds go on doing so."""
+        """Returns the sizes for a data set. Point encoders that read whole clouds still do so."""
         encoded = points if self.encoded_points == self.points else min(self.encoded_points, points)
         return replace(super().for_data(points, picture_size), encoded_points=encoded)
 

@@ -37,7 +37,10 @@ def _chamfer_only(phases: Phases) -> Phases:
 
 
 def _end_to_end(phases: Phases) -> Phases:
-    """The image encoder gets the full model's steps and batches."""
+    """Returns phases that train by chamfer distance alone.
+
+    The image encoder gets the full model's steps and batches.
+    """
     return {name: _chamfer_alone(phases[name]) for name in ("image_to_features", "joint")}
 
 
@@ -45,7 +48,10 @@ _few_clouds = setting(labelled_share=LABELLED_SHARE)
 
 
 def _few_clouds_all_pictures(phases: Phases) -> Phases:
-    """Each step has as many labelled examples as before, and as many unlabelled images again."""
+    """Returns the few-clouds phases, with the other models' pictures as unlabelled images.
+
+    Each joint step has as many labelled examples as before, and as many unlabelled images again.
+    """
     few, size = _few_clouds(phases), phases["joint"].batch_size
     return {
         **few,

@@ -1,4 +1,4 @@
-"""The first, coarse cloud."""
+"""Decodes the `plus` model's first, coarse cloud."""
 
 import keras
 import tensorflow as tf

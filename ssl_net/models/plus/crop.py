@@ -29,7 +29,7 @@ def crop_to_object(pictures: tf.Tensor) -> Crop:
     centres = (low + high) / 2
     half_sides = _MARGIN / 2 * tf.reduce_max(high - low, axis=1, keepdims=True)
 
-    # As two products, which XLA can compile and which smooth as they shrink.
+    # The crop is two products, which XLA can compile and which smooth as they shrink.
     step = 2 * half_sides[..., None] / CROP_SIZE
     samples = centres[..., None] + step * (tf.range(0.5, CROP_SIZE) - CROP_SIZE / 2)
     reach = tf.maximum(step, 1)[..., None]

@@ -38,7 +38,7 @@ class Encoder(keras.Model):
         rgb, alpha = tf.split(crops, [3, 1], axis=3)
         maps = self.resnet(_DARKEST * alpha + (1 - _DARKEST) * rgb)
         code = self.residual(self.dense(tf.reshape(self.halve(maps[-1]), [-1, self._flat])))
-        # Of a fixed size, so that the layers after it need not chase the encoder as it learns.
+        # The code's size is fixed, so that later layers need not chase the encoder as it learns.
         code = tf.cast(code, tf.float32)
         code *= tf.math.rsqrt(tf.reduce_mean(tf.square(code), axis=1, keepdims=True) + 1e-6)
         return Encoding(code, maps, alpha)

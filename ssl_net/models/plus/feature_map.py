@@ -1,4 +1,4 @@
-"""One fine map of the picture, and what each point sees in it."""
+"""Merges the encoder's maps into one fine feature map, and looks up each point's features in it."""
 
 import keras
 import tensorflow as tf
@@ -34,7 +34,7 @@ class FeatureMap(keras.layers.Layer):
 
 
 def look_up(features: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """What lies at places (B, 2, n), from -1 to 1, in a feature map.
+    """Looks up places (B, 2, n), from -1 to 1, in a feature map.
 
     Returns:
         The nearest cell's features (n, B, 48), and the place's offset (B, 2, n) from that cell's
@@ -42,7 +42,7 @@ def look_up(features: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
     """
     places = (places + 1) * (CELLS / 2)
     cells = tf.clip_by_value(tf.floor(places), 0, CELLS - 1)
-    # By integers too, since a NaN would pass the first clip and index out of range.
+    # The integers are clipped too, since a NaN would pass the first clip and index out of range.
     within = tf.clip_by_value(tf.cast(cells[:, 1] * CELLS + cells[:, 0], tf.int32), 0, CELLS**2 - 1)
     rows = tf.transpose(within) + CELLS**2 * tf.range(tf.shape(places)[0])
     found = tf.gather(tf.reshape(features, [-1, CHANNELS]), rows)
@@ -50,7 +50,7 @@ def look_up(features: tf.Tensor, places: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
 
 
 def _doubled(maps: tf.Tensor) -> tf.Tensor:
-    """(B, 2 S, 2 S, C) from (B, S, S, 4 C): each cell becomes 2 x 2."""
+    """Turns maps (B, S, S, 4 C) into (B, 2 S, 2 S, C), so that each cell becomes 2 x 2."""
     side, channels = maps.shape[1], maps.shape[3] // 4
     rows = tf.transpose(tf.reshape(maps, [-1, side, 2, 2 * channels]), [0, 2, 1, 3])
     return tf.reshape(rows, [-1, 2 * side, 2 * side, channels])

@@ -1,11 +1,11 @@
-"""Layers that are built as they are made, since a first call to build them would delay a user."""
+"""Makes layers that are already built, since a first call to build them would delay a user."""
 
 import keras
 import tensorflow as tf
 
 
 def dense(inputs: int, outputs: int, precision: str, gain: float = 1.0) -> keras.layers.Dense:
-    """A linear layer whose outputs start `gain` times as large as its inputs."""
+    """Returns a linear layer whose outputs start `gain` times as large as its inputs."""
     first = keras.initializers.VarianceScaling(gain**2, distribution="uniform") if gain else "zeros"
     layer = keras.layers.Dense(outputs, kernel_initializer=first, dtype=precision)
     layer.build((None, inputs))
@@ -15,7 +15,7 @@ def dense(inputs: int, outputs: int, precision: str, gain: float = 1.0) -> keras
 def convolution(
     inputs: int, outputs: int, size: int, stride: int, precision: str
 ) -> keras.layers.Conv2D:
-    """With a ReLU."""
+    """Returns a built convolution with "same" padding and a ReLU."""
     layer = keras.layers.Conv2D(outputs, size, stride, "same", activation="relu", dtype=precision)
     layer.build((None, None, None, inputs))
     return layer

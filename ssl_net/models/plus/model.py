@@ -1,4 +1,4 @@
-"""The whole of the `plus` model."""
+"""Assembles the `plus` model's networks into one model."""
 
 import tensorflow as tf
 
@@ -12,7 +12,7 @@ from ssl_net.models.plus.viewpoint import Viewpoint, ViewpointLayer
 
 
 def box_corners(clouds: tf.Tensor) -> tf.Tensor:
-    """The lowest and the highest corner (B, 2, 3) of the boxes around clouds (B, n, 3)."""
+    """Returns the lowest and highest corner (B, 2, 3) of the boxes around clouds (B, n, 3)."""
     columns = tf.transpose(clouds, [0, 2, 1])
     return tf.stack([tf.reduce_min(columns, axis=2), tf.reduce_max(columns, axis=2)], axis=1)
 
@@ -57,7 +57,7 @@ class PlusNet(Reconstructor):
     def clouds(
         self, encoding: Encoding, viewpoint: Viewpoint, refines: bool = True
     ) -> list[tf.Tensor]:
-        """The coarse cloud and then each refined one, (B, n, 3), as the viewpoint sees them."""
+        """Returns the coarse cloud and each refined one, all (B, n, 3), given the viewpoint."""
         points, context = self.point_decoder(encoding.code, viewpoint)
         refined = self.refiner.call(points, context, encoding, viewpoint) if refines else []
         return [tf.transpose(cloud, [0, 2, 1]) for cloud in (points, *refined)]

@@ -1,4 +1,4 @@
-"""What the `plus` model's phases compute from a batch."""
+"""Defines what the `plus` model's phases compute from a batch."""
 
 from functools import partial
 
@@ -13,9 +13,9 @@ from ssl_net.models.plus.model import PlusNet, box_corners
 from ssl_net.models.plus.viewpoint import true_viewpoint
 from ssl_net.settings import Phase
 
-# Beside the last cloud's chamfer distance.
+# These weights are relative to the last cloud's chamfer distance.
 _COARSE_WEIGHT, _BOX_WEIGHT = 0.15, 0.3
-_CAMERA_WEIGHT = 4.0  # Beside the azimuth's negative log-likelihood.
+_CAMERA_WEIGHT = 4.0  # Relative to the azimuth's negative log-likelihood.
 # A rough matching of a few points, since an exact one of all would slow every step.
 _MATCHED_POINTS, _MATCHING_TOLERANCE = 512, 0.1
 
@@ -23,7 +23,7 @@ _MATCHED_POINTS, _MATCHING_TOLERANCE = 512, 0.1
 def pose_and_clouds(
     model: PlusNet, phase: Phase, batch: Batch, training: bool, refines: bool = True
 ) -> Outcome:
-    """The pose's likelihood, each cloud's chamfer distance, and the last one's box and EMD.
+    """Computes the pose's likelihood, each cloud's chamfer distance, and the last's box and EMD.
 
     In training the clouds are made from the labelled camera. An estimate's errors would blur them.
     """
@@ -34,7 +34,7 @@ def pose_and_clouds(
     viewpoint = target if training else distribution.viewpoint()
     *coarse, points = model.clouds(encoding, viewpoint, refines)
 
-    # The true clouds are in farthest-point order, so each prefix covers the shape.
+    # The target clouds are in farthest-point order, so each prefix covers the shape.
     clouds = batch.clouds
 
     def chamfer(cloud: tf.Tensor) -> tf.Tensor:

@@ -64,7 +64,10 @@ class Step(keras.layers.Layer):
         viewpoint: Viewpoint,
         frames: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """`frames` (B, 9, 3) turn a point into the object's, the camera's and the mirror's."""
+        """Returns the new points and states.
+
+        `frames` (B, 9, 3) turn a point into the object's, the camera's and the mirror's frame.
+        """
         count = points.shape[2]
         framed = frames @ tf.stop_gradient(points)
         _, *turned = tf.split(framed, 3, axis=1)
@@ -124,7 +127,7 @@ class Refiner(keras.Model):
 
 
 def _trimmed(points: tf.Tensor) -> tf.Tensor:
-    """Points (B, 3, n) pressed into the box that their outermost few agree on.
+    """Returns points (B, 3, n) pressed into the box that their outermost few agree on.
 
     That flattens tops and sides, and keeps one stray point from setting the cloud's size.
     """

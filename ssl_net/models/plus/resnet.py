@@ -20,7 +20,7 @@ _FILTER_SIZE = 0.2
 
 
 class FoldedConv(keras.layers.Layer):
-    """A convolution, padded as PyTorch pads. `source` names it and its batch norm in timm."""
+    """Convolves with PyTorch's padding. `source` names the layer and its batch norm in timm."""
 
     def __init__(
         self, shape: tuple[int, int, int], stride: int, source: tuple[str, str], precision: str
@@ -105,7 +105,7 @@ class ResNet(keras.layers.Layer):
         return outputs[1::2]
 
     def load_pretrained(self) -> None:
-        """From Hugging Face, or from its cache."""
+        """Loads the pretrained weights from Hugging Face, or from its cache."""
         import huggingface_hub
         import safetensors.numpy
 

@@ -17,8 +17,9 @@ _FIRST_GUESS = (0.45, 0.65, 0.0, -0.08, 0.75)
 
 
 class Viewpoint(NamedTuple):
-    """An upright camera. It sees a point at centre + scale (x, y) / (1 + inverse_distance z).
+    """Describes an upright camera.
 
+    It sees a point at centre + scale (x, y) / (1 + inverse_distance z).
     There x, y and z are those of R p, and the crop reaches from -1 to 1.
     """
 
@@ -36,11 +37,11 @@ class Viewpoint(NamedTuple):
         return tf.stack([right, tf.linalg.cross(ahead, right), ahead], axis=1)
 
     def translations(self) -> tf.Tensor:
-        """(B, 3)."""
+        """Returns t (B, 3)."""
         return tf.pad(1 / self.inverse_distance[:, None], [[0, 0], [2, 0]])
 
     def places(self, turned: tf.Tensor) -> tf.Tensor:
-        """Where in the crop (B, 2, n) points fall, given R p (B, 3, n)."""
+        """Returns where points fall in the crop (B, 2, n), given R p (B, 3, n)."""
         depths = tf.maximum(1 + self.inverse_distance[:, None, None] * turned[:, 2:], 0.1)
         return camera.pinhole(
             turned[:, :2], depths, self.scale[:, None, None], self.centre[..., None]
@@ -50,7 +51,10 @@ class Viewpoint(NamedTuple):
 def true_viewpoint(
     crop: Crop, rotations: tf.Tensor, translations: tf.Tensor, focal_lengths: tf.Tensor
 ) -> Viewpoint:
-    """From the labels R (B, 3, 3), t (B, 3) and focal lengths (B,) of a crop's whole view."""
+    """Returns a crop's ground-truth viewpoint.
+
+    The labels R (B, 3, 3), t (B, 3) and focal lengths (B,) are those of the crop's whole view.
+    """
     inverse_distance = 1 / translations[:, 2]
     return Viewpoint(
         *camera.angles_of(rotations, keras.ops),
@@ -61,13 +65,13 @@ def true_viewpoint(
 
 
 def fourier_features(angles: tf.Tensor, count: int) -> tf.Tensor:
-    """(B, 2 count): the cosines and sines of the first multiples of angles (B,)."""
+    """Returns the cosines and sines (B, 2 count) of the first multiples of angles (B,)."""
     multiples = angles[:, None] * tf.range(1.0, count + 1)
     return tf.concat([tf.cos(multiples), tf.sin(multiples)], axis=1)
 
 
 class ViewpointDistribution(NamedTuple):
-    """What the picture says of its camera.
+    """Holds the distribution over cameras that is estimated from a picture.
 
     The azimuth's log-density is a Fourier series. It has no seam, and it can have a peak for each
     side from which a symmetric object looks the same.
@@ -77,14 +81,14 @@ class ViewpointDistribution(NamedTuple):
     others: tf.Tensor  # (B, 5): as `_FIRST_GUESS`.
 
     def negative_log_likelihood(self, azimuth: tf.Tensor) -> tf.Tensor:
-        """(B,): minus the log-probability of each azimuth's degree."""
+        """Returns minus the log-probability (B,) of the degree that each azimuth falls in."""
         own = tf.reduce_sum(
             self.series * fourier_features(azimuth, self.series.shape[1] // 2), axis=1
         )
         return tf.reduce_logsumexp(self._around_the_circle(), axis=1) - own
 
     def viewpoint(self) -> Viewpoint:
-        """At the mean of the highest peak."""
+        """Returns the estimated viewpoint, whose azimuth is the mean of the highest peak."""
         odds = self._around_the_circle()
         top = tf.gather(_CIRCLE, tf.argmax(odds, axis=1))[:, None]
         weights = tf.nn.softmax(odds + tf.cos(_CIRCLE - top) / _PEAK_WIDTH**2)
@@ -97,7 +101,7 @@ class ViewpointDistribution(NamedTuple):
         )
 
     def errors(self, target: Viewpoint) -> tf.Tensor:
-        """(B,): the summed errors of all but the azimuth."""
+        """Returns the summed absolute errors (B,) of all the camera's values but the azimuth."""
         columns = [target.elevation, target.inverse_distance, *tf.unstack(target.centre, axis=1)]
         wanted = tf.stack([*columns, tf.math.log(target.scale)], axis=1)
         return tf.reduce_sum(tf.abs(self.others - wanted), axis=1)

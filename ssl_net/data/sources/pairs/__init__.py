@@ -1,4 +1,4 @@
-"""Models from a user's own pictures and clouds, with or without cameras."""
+"""Reads models from a user's own pictures and clouds, with or without cameras."""
 
 import functools
 

@@ -18,7 +18,7 @@ from ssl_net.geometry import camera
 from ssl_net.preprocessing.cutout import Cutout
 
 CONVENTION = "R and t must map the cloud's own coordinates to x right, y down and z ahead"
-_RADIUS = 0.5  # Of the sphere around an object in the project's frame.
+_RADIUS = 0.5  # The radius of the sphere around an object in the project's frame.
 _SUPERSAMPLING = 2
 
 

@@ -32,7 +32,7 @@ _STAND_IN = camera.rotations_at(np.radians([40]), np.radians([25]))
 
 
 class Reading(NamedTuple):
-    """How all objects of a data set are read."""
+    """The settings with which all objects of a data set are read."""
 
     axes: Axes
     sizes: DataSizes

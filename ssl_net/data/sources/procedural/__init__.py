@@ -1,4 +1,4 @@
-"""Generated shapes in the paper's 13 categories, so that everything runs with no download."""
+"""Generates shapes in the paper's 13 categories, so that everything runs with no download."""
 
 import functools
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""Cellphones, firearms, lamps, monitors and speakers. Sizes are relative; widths are halves."""
+"""Builds cellphones, firearms, lamps, monitors and speakers.
+
+Sizes are relative, and widths are measured from the middle.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Benches, cabinets, chairs, couches and tables. Sizes are in metres; widths are halves."""
+"""Builds benches, cabinets, chairs, couches and tables.
+
+Sizes are in metres, and widths are measured from the middle.
+"""
 
 import numpy as np
 

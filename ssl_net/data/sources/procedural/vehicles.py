@@ -1,4 +1,7 @@
-"""Cars, planes and watercraft. Each runs from x = -1 to its nose at x = 1; widths are halves."""
+"""Builds cars, planes and watercraft.
+
+Each runs from x = -1 to its nose at x = 1, and widths are measured from the middle.
+"""
 
 import numpy as np
 

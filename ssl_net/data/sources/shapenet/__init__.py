@@ -1,4 +1,4 @@
-"""Models from ShapeNet, in any of its published forms."""
+"""Reads models from ShapeNet, in any of its published forms."""
 
 import functools
 from collections.abc import Mapping, Sequence
