@@ -1,4 +1,4 @@
-"""Stage 1: the point auto-encoder, then pictures to its features.
+"""Stage 1: the point auto-encoder, then pictures to its latent vectors.
 
 Takes the flags of `ssl-net train`.
 """

@@ -1,4 +1,4 @@
-"""Stage 2: the silhouette auto-encoder, then posed clouds to its features.
+"""Stage 2: the silhouette auto-encoder, then posed clouds to its latent vectors.
 
 Takes the flags of `ssl-net train`.
 """

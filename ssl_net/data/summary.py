@@ -23,7 +23,12 @@ def format_counts(store: Store) -> str:
     }
     rows = [[name, *map(str, row)] for name, row in counts.items()]
     totals = (str(sum(column)) for column in zip(*counts.values(), strict=True))
-    return format_rows([["category", *splits, "views"], *rows, ["all", *totals]])
+    table = format_rows([["category", *splits, "views"], *rows, ["all", *totals]])
+    untested = [name for name in counts if not models[name, "test"]]
+    if untested and len(untested) < len(counts):
+        named = ", ".join(untested[:_SHOWN_PROBLEMS]) + ", ..." * (len(untested) > _SHOWN_PROBLEMS)
+        table += f"\nNo test model is of {named}; --split_file sets the splits."
+    return table
 
 
 def format_problems(problems: Sequence[Problem], listed_in: Path) -> str:
@@ -33,7 +38,9 @@ def format_problems(problems: Sequence[Problem], listed_in: Path) -> str:
         if alike := [problem for problem in problems if problem.outcome == outcome]:
             models = len({problem[:2] for problem in alike})
             remarks = f", with {len(alike)} remarks" if len(alike) > models else ""
-            lines.append(f"Reported and {outcome}: {models}{remarks} (all are in {listed_in})")
+            lines.append(
+                f"Models reported and {outcome}: {models}{remarks} (all are in {listed_in})"
+            )
             lines += [f"  {p.category}/{p.id}: {p.reason}" for p in alike[:_SHOWN_PROBLEMS]]
     return "\n".join(lines)
 

@@ -4,6 +4,7 @@ Wherever a preset, a variant, an objective or a model is named, "module:name" na
 """
 
 import dataclasses
+import functools
 from typing import TYPE_CHECKING, Any
 
 from ssl_net.errors import UserError
@@ -29,15 +30,15 @@ def default_preset(is_shapenet: bool, has_photo_cameras: bool = False) -> str:
 
 
 def find_preset(name: str) -> Preset:
-    """Returns the preset of that name, which may end in `+<variant>`."""
-    name, has_variant, variant = name.partition("+")
+    """Returns the preset of that name, changed in turn by each `+<variant>` after it."""
+    name, *variants = name.split("+")
     if is_import_name(name):
         preset = dataclasses.replace(imported_instance(name, Preset), name=name)
     elif name in PRESETS:
         preset = PRESETS[name]
     else:
         raise UserError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
-    return variant_of(preset, variant) if has_variant else preset
+    return functools.reduce(variant_of, variants, preset)
 
 
 def find_variant(preset: Preset, name: str) -> Variant:

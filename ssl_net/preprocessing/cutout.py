@@ -113,7 +113,10 @@ def _search(picture: np.ndarray, opaque: np.ndarray, box: Box | None) -> np.ndar
     if found is None or not found.any() or _is_rectangle(ndimage.binary_fill_holes(found)):
         if box:
             return _segment(picture, box)
-        why = "is not plain" if found is None else "is all there is, or frames another picture"
+        if found is not None and found.any():
+            why = "surrounds a bare rectangle, which may be a framed picture"
+        else:
+            why = "is not plain" if found is None else "is all there is"
         raise UserError(f"cannot tell what the object is, as the background {why}; {_OPTIONS}")
     found = found if box else _only_object(found)
     _cropped(whole, inner)[:] = resized_mask(found, part.shape[1], part.shape[0])

@@ -25,6 +25,7 @@ from ssl_net.runs.phase_folder import Code
 from ssl_net.runs.source_digests import source_digests
 from ssl_net.settings import Architecture, Phase
 
+USE_OF_CAMERAS = "the use of cameras"
 _GRADIENT, _FIRST_WEIGHTS = "gradient in", "first weights of"
 # Between machines, rounding can choose other nearest points, and so moves a gradient more.
 _TOLERANCES = {_GRADIENT: 2e-2, _FIRST_WEIGHTS: 0.1}
@@ -99,19 +100,27 @@ def _trial(original: Reconstructor, phase: Phase) -> dict[str, float]:
             results[f"{_FIRST_WEIGHTS} {name}"] = tf.linalg.global_norm([*kernels, 0.0])
             for position, variable in enumerate(variables):
                 variable.assign(_fixed(first_weights[name][position], name, position))
-        learned = {name: model.get_layer(name).trainable_variables for name in phase.learns}
-        objective = find_objective(phase.objective)
+        objective, batch = find_objective(phase.objective), _batch(model.sizes)
+        cameras = [batch.rotations, batch.translations]
         with tf.GradientTape() as tape:
-            outcome = objective.compute(model, phase, _batch(model.sizes), True)
+            tape.watch(cameras)
+            outcome = objective.compute(model, phase, batch, True)
         _require_usable(outcome, objective.criterion, phase)
         for name, values in {**outcome.terms, "loss": outcome.loss}.items():
             results[name] = tf.reduce_sum(values)
-        for name, gradients in tape.gradient(outcome.loss, learned).items():
-            if all(gradient is None for gradient in gradients):
-                raise UserError(
-                    f"{phase.name} is to learn {name}, on which its loss does not depend"
-                )
-            results[f"{_GRADIENT} {name}"] = tf.linalg.global_norm(gradients)
+        weights = {
+            n.name: n.trainable_variables for n in model.layers if n.name not in phase.frozen
+        }
+        by_network, by_camera = tape.gradient(outcome.loss, (weights, cameras))
+        results[USE_OF_CAMERAS] = any(gradient is not None for gradient in by_camera)
+        for name, gradients in by_network.items():
+            is_used = any(gradient is not None for gradient in gradients)
+            if is_used != (name in phase.learns):
+                fault = "neither learns nor freezes" if is_used else "learns"
+                depends = "depends" if is_used else "does not depend"
+                raise UserError(f"{phase.name} {fault} {name}, on which its loss {depends}")
+            if is_used:
+                results[f"{_GRADIENT} {name}"] = tf.linalg.global_norm(gradients)
     # JSON holds no NaN.
     return {name: float(np.nan_to_num(float(value))) for name, value in results.items()}
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from ssl_net.data.store import Store
 from ssl_net.errors import UserError
 from ssl_net.models import find_objective
+from ssl_net.models.importing import is_import_name
 from ssl_net.ops import library
 from ssl_net.runs import changes, code_changes, fine_tuning, run_folder
 from ssl_net.runs.chain import Chain
@@ -74,15 +75,19 @@ def _require_possible(phase: Phase, store: Store) -> None:
     """Refuses a phase whose objective needs what the data lacks, or lacks what is set."""
     objective = find_objective(phase.objective)
     if objective.needs_cameras and not store.has_cameras:
-        raise UserError(
-            f"{phase.name} learns from cameras, and {store.path} has none; "
-            "prepare the data with cameras, or use --preset=small, which can do without"
-        )
+        raise _lacks_cameras(phase, store)
     if objective.needs_one_lens:
         store.require_one_lens()
     for name in objective.ignores:
         if getattr(phase, name):
             raise UserError(f"{phase.name} has no term that uses {name}, so that must be 0")
+
+
+def _lacks_cameras(phase: Phase, store: Store) -> UserError:
+    return UserError(
+        f"{phase.name} learns from cameras, and {store.path} has none; prepare the data with "
+        "cameras, or use small, or small+chamfer_only+<your variant> with a loss that needs none"
+    )
 
 
 class _Stages:
@@ -134,6 +139,12 @@ class _Stages:
                 raise self._chain.missing(phase.stage)
             self._chain.append(self._checked(record))
 
+        # A mistake in a late phase's objective must not show only after hours of earlier ones.
+        for phase in self._phases:
+            if job.restart or self._folder(phase).read() is None:
+                trial = code_changes.code_of(self._chain.model, phase).trial
+                if trial[code_changes.USE_OF_CAMERAS] and not self._store.has_cameras:
+                    raise _lacks_cameras(phase, self._store)
         if job.restart:
             self._restart()
         for phase in self._phases:
@@ -259,6 +270,8 @@ class _Stages:
         criterion = find_objective(phase.objective).criterion
         best = f"{criterion} {record.best_validation[criterion]:.4g}"
         _say(phase, f"{state}; best validation {best} at step {record.best_step} of {record.step}")
+        if is_import_name(phase.objective):
+            _say(phase, ", ".join(f"{name} {v:.4g}" for name, v in record.best_validation.items()))
 
     def _reuse(self, phase: Phase) -> PhaseRecord | None:
         """Copies the phase from another run that has finished it with the same key and code."""

@@ -1,16 +1,20 @@
 """The manual's examples of a researcher's own loss, network and method, as they stand there."""
 
+import importlib
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
+import h5py
 import pytest
 from support import SUPPORT, TINY_SCHEDULE, record, refusal, ssl_net, trained_model
 
 from lib.study_command import study_command
 from ssl_net import models
 from ssl_net.commands.runner import run_command
+from ssl_net.data.store import accept_edits
 
 
 @pytest.fixture(autouse=True)
@@ -67,3 +71,23 @@ def test_usual_mistakes_are_named_before_any_training(data, old, new, words):
     Path("my_method.py").write_text(code.replace(old, new))
     assert words in refusal("train", f"--data={data}", "--preset=my_method:DIRECT", "--run_dir=run")
     assert not list(Path("run").glob("phases/*"))
+
+
+def test_a_loss_on_data_without_cameras_may_not_use_them(data, capsys):
+    with h5py.File(shutil.copy(data, "bare.h5"), "r+") as file:
+        file.attrs.update(version=2, has_cameras=False)
+    accept_edits(Path("bare.h5"))
+    train = ("train", "--data=bare.h5", "--steps=1", "--batch_size=2", "--run_dir=run")
+    assert "small+chamfer_only+" in refusal(*train, "--preset=quick+my_loss:WITH_EMD")
+    train += ("--preset=quick+chamfer_only+my_loss:WITH_EMD",)
+    assert "neither learns nor freezes" in refusal(*train)
+
+    code = Path("my_loss.py").read_text().replace("training)\n", "training, False, False)\n")
+    for target, is_refused in (("batch.clouds @ batch.rotations", True), ("batch.clouds", False)):
+        Path("my_loss.py").write_text(code.replace("batch.clouds", target))
+        importlib.reload(sys.modules["my_loss"])
+        if is_refused:
+            assert "learns from cameras" in refusal(*train)
+    assert not list(Path("run").glob("phases/*"))
+    ssl_net(*train)
+    assert re.search(r"joint: loss .* emd ", capsys.readouterr().out)

@@ -151,7 +151,7 @@ def two_things():
     ("make", "hints", "words"),
     [
         (lambda: on(clutter()), {}, "not plain; give --mask, or --box"),
-        (lambda: ImageOps.expand(on(clutter()), 40, "white"), {}, "frames another picture"),
+        (lambda: ImageOps.expand(on(clutter()), 40, "white"), {}, "framed picture"),
         (lambda: ImageOps.expand(on(clutter()).convert("RGBA"), 20), {}, "not plain"),
         (lambda: on(clutter()).convert("RGBA").rotate(3, expand=True), {}, "cannot tell"),
         (lambda: Image.new("RGB", SIZE, "blue"), {}, "is all there is"),
