@@ -64,16 +64,17 @@ def megabytes() -> float:
 
 def measure(data: Path, phase: Phase, kind: type[Worker] = Worker) -> tuple[float, float, float]:
     """Returns the seconds a step in the second half, and the megabytes at its start and its end."""
-    phase = dataclasses.replace(
-        phase, objective="__main__:NOTHING", learns=("pose_layer",), frozen=(), steps=STEPS.value
-    )
-    phase = dataclasses.replace(phase, validate_every=STEPS.value, validation_views=1)
+    # Steps without a feed are so short that a few dispatches would take them all.
+    count = STEPS.value * (10 if kind is OneExample else 1)
+    nothing = {"objective": "__main__:NOTHING", "learns": ("pose_layer",), "frozen": ()}
+    length = {"steps": count, "validate_every": count, "validation_views": 1}
+    phase = Phase(**vars(phase) | nothing | length)
     marks: list[tuple[int, float, float]] = []
     # Under XLA, the host does for a step what it does for a GPU's: it starts one program.
     xla = kind is OneExample or bool(tf.config.get_visible_devices("GPU"))
 
     def mark(self: callbacks.Progress, steps: Steps) -> None:
-        if STEPS.value / 2 <= steps.numbers[-1] < STEPS.value:
+        if count / 2 <= steps.numbers[-1] < count:
             marks.append((steps.numbers[-1], time.perf_counter(), megabytes()))
 
     callbacks.Progress.after = mark  # type: ignore[method-assign]

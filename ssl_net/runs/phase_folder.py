@@ -71,6 +71,11 @@ class PhaseFolder:
         """Returns the record, or None if the phase has saved nothing."""
         return read_record(self.path / _LATEST, _parse)
 
+    def saved_phase(self) -> settings.Phase | None:
+        """Returns the settings in whichever record is whole, if any."""
+        record = self._read_if_whole(_LATEST) or self._read_if_whole(_PREVIOUS)
+        return record.phase if record else None
+
     def write(self, record: PhaseRecord) -> None:
         """Replaces the record. Its checkpoints must be there."""
         write_json(self.path / _LATEST, dataclasses.asdict(record))

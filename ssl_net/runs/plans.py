@@ -32,8 +32,7 @@ def as_begun(preset: Preset, run_dir: Path, recorded: RunRecord, restart: int | 
     if not (has_begun and is_same) or restart == STAGES[0]:
         return preset
     # Formats 1 and 2 recorded only the phases that had begun.
-    records = [(PhaseFolder(run_dir, phase.name).read(), phase) for phase in preset.phases]
-    begun = tuple(record.phase if record else phase for record, phase in records)
+    begun = tuple(PhaseFolder(run_dir, p.name).saved_phase() or p for p in preset.phases)
     plan = recorded.plan or Preset(preset.name, recorded.architecture, begun)
     kept = [phase for phase in plan.phases if restart is None or phase.stage < restart]
     anew = [phase for phase in preset.phases if restart and phase.stage >= restart]

@@ -20,10 +20,14 @@ from ssl_net.data.store import accept_edits
 @pytest.fixture(autouse=True)
 def _examples(monkeypatch):
     page = (SUPPORT.parents[1] / "docs" / "extending.md").read_text()
-    for code, name in re.findall(r"```python\n(# (\w+)\.py.*?)```", page, re.DOTALL):
+    examples = re.findall(r"```python\n(# (\w+)\.py.*?)```", page, re.DOTALL)
+    for code, name in examples:
         Path(f"{name}.py").write_text(code)
         monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.syspath_prepend(Path.cwd())
+    yield
+    for _, name in examples:
+        sys.modules.pop(name, None)
 
 
 def test_a_loss_is_compared_with_the_baseline_by_one_command(data, monkeypatch):

@@ -175,8 +175,17 @@ def test_every_variable_of_every_network_is_restored(tmp_path):
     rng = np.random.default_rng(0)
     for variable in saved.variables:
         variable.assign(rng.normal(size=variable.shape))
-    checkpoints.save(tmp_path / "all", saved.variables_of(NETWORKS))
-    checkpoints.restore(tmp_path / "all", restored.variables_of(NETWORKS))
+    checkpoints.save(tmp_path / "all", checkpoints.groups_of(saved, NETWORKS))
+    checkpoints.restore(tmp_path / "all", checkpoints.groups_of(restored, NETWORKS))
     assert any(variable.name == "moving_variance" for variable in restored.variables)
     for before, after in zip(saved.variables, restored.variables, strict=True):
         assert_array_equal(after.numpy(), before.numpy())
+
+
+def test_variables_are_restored_by_name_or_else_by_position(tmp_path):
+    first, second = keras.Variable([1.0]), keras.Variable([2.0])
+    checkpoints.save(tmp_path / "saved", {"network": {"a": first, "b": second}})
+    checkpoints.restore(tmp_path / "saved", {"network": {"b": first, "a": second}})
+    assert (first[0], second[0]) == (2, 1)
+    checkpoints.restore(tmp_path / "saved", {"network": {"renamed": first, "b": second}})
+    assert (first[0], second[0]) == (1, 2)

@@ -22,12 +22,12 @@ ON_LOGICAL_DEVICES = """
 import sys
 import tensorflow as tf
 from ssl_net.commands.main import main
-from ssl_net.training import cluster
+from ssl_net.training import distributed
 
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-cluster._default_strategy = lambda: mirrored
+distributed._default_strategy = lambda: mirrored
 main(sys.argv[1:])
 
 # The point encoder by itself, on a cloud with no near ties.

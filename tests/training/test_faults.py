@@ -135,16 +135,19 @@ def flip_a_bit(path):
 
 @pytest.mark.parametrize(
     ("name", "damage"),
-    [("phase.json", cut_in_half), ("step-18.index", Path.unlink), ("step-18.data-*", flip_a_bit)],
+    [("phase.json", cut_in_half), ("step-20.index", Path.unlink), ("step-20.data-*", flip_a_bit)],
 )
-def test_a_damaged_save_falls_back_to_the_one_before(train, unbroken, capsys, name, damage):
+def test_a_damaged_save_falls_back_to_the_one_before(
+    train, unbroken, capsys, monkeypatch, name, damage
+):
+    monkeypatch.setattr(callbacks, "SECONDS_BETWEEN_SAVES", 0)
     with at_step(21, crash), pytest.raises(ZeroDivisionError):
         ssl_net(*train)
     damage(*RUN.glob(f"phases/{FIRST}/{name}"))
     events = next(RUN.glob(f"logs/{FIRST}/events*"))
     os.truncate(events, events.stat().st_size - 3)
     ssl_net(*train)
-    assert "damaged; going back to step 12" in capsys.readouterr().out
+    assert "damaged; going back to step 19" in capsys.readouterr().out
     assert differences(RUN, unbroken) == []
 
 
@@ -179,7 +182,9 @@ def test_a_nan_in_the_middle_of_a_dispatch_is_named_and_not_saved(train, monkeyp
     chamfer, calls = losses.chamfer_loss, tf.Variable(0.0)
 
     def spoiled(*clouds):
-        return chamfer(*clouds) + tf.where(calls.assign_add(1) == 4, np.nan, 0.0)
+        # The one eager call is the trial that records the code.
+        step = calls.assign_add(0 if tf.executing_eagerly() else 1)
+        return chamfer(*clouds) + tf.where(step == 4, np.nan, 0.0)
 
     monkeypatch.setattr(losses, "chamfer_loss", spoiled)
     monkeypatch.setattr(trainer, "SECONDS_PER_DISPATCH", 1000)

@@ -1,6 +1,7 @@
 """Makes a researcher's own image encoder."""
 
 import inspect
+import sys
 
 import keras
 
@@ -16,15 +17,21 @@ def build_encoder(sizes: PaperSizes) -> keras.layers.Layer:
     """
     name = sizes.image_encoder
     make = imported(name, "image encoder")
+    # A run folder names its encoder, and must not be able to call just anything.
+    is_layer = inspect.isclass(make) and issubclass(make, keras.layers.Layer)
+    package = getattr(make, "__module__", "").partition(".")[0]
+    if not (is_layer or (inspect.isfunction(make) and package not in sys.stdlib_module_names)):
+        raise UserError(
+            f"the image encoder {name} must be a subclass of keras.layers.Layer, "
+            "or a function that returns one"
+        )
     offered = {"input_shape": (sizes.picture_size, sizes.picture_size, 3), "include_top": False}
     try:
         signature = inspect.signature(make)
         arguments = {key: value for key, value in offered.items() if key in signature.parameters}
         signature.bind(**arguments)
     except (TypeError, ValueError) as error:
-        raise UserError(
-            f"the image encoder {name} must be a class or function that needs no arguments"
-        ) from error
+        raise UserError(f"the image encoder {name} must be made with no arguments") from error
     if not isinstance(encoder := make(**arguments), keras.layers.Layer):
         raise UserError(f"the image encoder {name} must give a keras.layers.Layer or a keras.Model")
     return encoder
