@@ -66,7 +66,7 @@ def measure(data: Path, phase: Phase, kind: type[Worker] = Worker) -> tuple[floa
     """Returns the seconds a step in the second half, and the megabytes at its start and its end."""
     # Steps without a feed are so short that a few dispatches would take them all.
     count = STEPS.value * (10 if kind is OneExample else 1)
-    nothing = {"objective": "__main__:NOTHING", "learns": ("pose_layer",), "frozen": ()}
+    nothing: dict = {"objective": "__main__:NOTHING", "learns": ("pose_layer",), "frozen": ()}
     length = {"steps": count, "validate_every": count, "validation_views": 1}
     phase = Phase(**vars(phase) | nothing | length)
     marks: list[tuple[int, float, float]] = []
