@@ -67,7 +67,7 @@ def measure(data: Path, phase: Phase, kind: type[Worker] = Worker) -> tuple[floa
     # Steps without a feed are so short that a few dispatches would take them all.
     count = STEPS.value * (10 if kind is OneExample else 1)
     nothing: dict = {"objective": "__main__:NOTHING", "learns": ("pose_layer",), "frozen": ()}
-    length = {"steps": count, "validate_every": count, "validation_views": 1}
+    length: dict = {"steps": count, "validate_every": count, "validation_views": 1}
     phase = Phase(**vars(phase) | nothing | length)
     marks: list[tuple[int, float, float]] = []
     # Under XLA, the host does for a step what it does for a GPU's: it starts one program.
