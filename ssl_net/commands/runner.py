@@ -10,7 +10,6 @@ from typing import NamedTuple
 from absl import flags
 
 from ssl_net.errors import Stopped, UserError
-from ssl_net.machine import cpu_features
 
 # Shells report an end by a signal as this plus its number.
 _SIGNALLED = 128
@@ -65,9 +64,6 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # By default it would take all of a GPU's memory, and leave none for a second command.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    # TensorFlow keeps oneDNN for newer CPUs, though it is much faster with AVX2 too.
-    if "avx2" in cpu_features():
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
         _import_quietly()
     import tensorflow as tf
