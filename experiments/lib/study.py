@@ -13,10 +13,11 @@ from ssl_net.evaluation.methods import CloudSource, TrainedModel
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.models.importing import imported, is_import_name
 from ssl_net.runs.chain import load_trained
+from ssl_net.runs.code_changes import OtherCodeError
 from ssl_net.runs.plans import fitted
 from ssl_net.runs.records import read_record
 from ssl_net.runs.run_folder import require_run
-from ssl_net.settings import Preset
+from ssl_net.settings import STAGES, Preset
 from ssl_net.training.distributed import Cluster
 from ssl_net.training.stages import Job, train
 
@@ -47,7 +48,13 @@ class Study:
                 home = self._home(name, seed)
                 siblings = [other for other in sorted(home.parent.glob("*")) if other != home]
                 siblings += [self.init_from] if self.init_from else []
-                train(Job(preset, home, seed=seed, siblings=siblings), self.store, cluster)
+                job = Job(preset, home, seed=seed, siblings=siblings)
+                try:
+                    train(job, self.store, cluster)
+                except OtherCodeError as error:
+                    print(f"{error.finding}, so its stage is trained anew")
+                    anew = dataclasses.replace(job, stages=STAGES[error.stage - 1 :], restart=True)
+                    train(anew, self.store, cluster)
 
     def label_of(self, name: str) -> str:
         """Returns a method's name in tables and figures."""

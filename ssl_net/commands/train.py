@@ -125,12 +125,11 @@ def run(values: flags.FlagValues) -> None:
         stages = STAGES if values.stage == "all" else (int(values.stage),)
         name = recorded.preset if recorded and not values.preset else name
         plan = plans.fitted(models.find_preset(name), store)
+        remembered = plans.own_sizes(lender) if (lender := recorded or tuned) else {}
         if recorded:
             plan = plans.as_begun(plan, run_dir, recorded, stages[0] if values.restart else None)
         elif tuned and tuned.preset == plan.name:
-            plan = dataclasses.replace(plan, architecture=tuned.architecture)
-            plan = plans.fitted(plan, store)
-        remembered = plans.own_sizes(lender) if (lender := recorded or tuned) else {}
+            remembered = vars(tuned.architecture.for_data(store.points, store.picture_size))
         job = Job(
             _adjusted_preset(_resized(plan, remembered, values), values),
             run_dir,

@@ -8,6 +8,7 @@ rewrite which computes the same costs no run.
 import dataclasses
 import functools
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import keras
@@ -42,9 +43,24 @@ class CodeChange(NamedTuple):
     differing: str
 
 
+class OtherCodeError(UserError):
+    """A saved phase was trained with code that computed something else."""
+
+    def __init__(self, run_dir: Path, phase: Phase, change: CodeChange) -> None:
+        self.stage = phase.stage
+        self.finding = (
+            f"{phase.name} in {run_dir} was trained with other code: {change.edited} changed, "
+            f"and with it {change.differing}"
+        )
+        super().__init__(
+            f"{self.finding}; undo that, use another --run_dir, or train anew with "
+            f"--stage={phase.stage} --restart (or give --same_code, if it does compute the same)"
+        )
+
+
 def code_of(model: Reconstructor, phase: Phase) -> Code:
     """Returns the record of a phase's code as it is now."""
-    digests = _digests(model, phase)
+    digests = digests_of(model, phase)
     # The schedule has no part in a single batch, so phases that differ only in it share a trial.
     phase = dataclasses.replace(phase, steps=1, epochs=0, learning_rate=1, validate_every=1)
     if (case := (model.sizes, phase, frozenset(digests.items()))) not in _trials:
@@ -54,7 +70,7 @@ def code_of(model: Reconstructor, phase: Phase) -> Code:
 
 def change_since(recorded: Code, model: Reconstructor, phase: Phase) -> CodeChange | None:
     """Returns how the phase's code differs from the recorded one, if it does."""
-    digests = _digests(model, phase)
+    digests = digests_of(model, phase)
     names = sorted(recorded.digests | digests, key=lambda name: name not in recorded.digests)
     if not (edited := [n for n in names if recorded.digests.get(n) != digests.get(n)]):
         return None
@@ -73,7 +89,8 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def _digests(model: Reconstructor, phase: Phase) -> dict[str, str]:
+def digests_of(model: Reconstructor, phase: Phase) -> dict[str, str]:
+    """Returns the digests of the source that a phase's objective and networks reach."""
     roots = [find_objective(phase.objective).compute]
     for name in phase.networks:
         parts = [part for _, part in parts_of(model.get_layer(name))]

@@ -165,7 +165,13 @@ class _Stages:
     def _restart(self) -> None:
         """Sets stages aside, unless this very restart was cut short: a scheduler repeats it."""
         run_dir, first = self._job.run_dir, self._job.stages[0]
-        note, keys = run_dir / _RESTARTING, " ".join(map(self._chain.key_of, self._phases))
+        model, note = self._chain.model, run_dir / _RESTARTING
+        keys = repr(
+            [
+                (self._chain.key_of(p), sorted(code_changes.digests_of(model, p).items()))
+                for p in self._phases
+            ]
+        )
         if note.is_file() and note.read_text() == keys:
             print("Going on with the same restart, which did not finish")
             return
@@ -222,12 +228,7 @@ class _Stages:
             record = dataclasses.replace(record, encoder_source=self._chain.encoder_source())
         elif change := code_changes.change_since(record.code, model, phase):
             if change.differing and not self._job.same_code:
-                raise UserError(
-                    f"{phase.name} in {self._job.run_dir} was trained with other code: "
-                    f"{change.edited} changed, and with it {change.differing}; undo that, use "
-                    f"another --run_dir, or train anew with --stage={phase.stage} --restart "
-                    "(or give --same_code, if it does compute the same)"
-                )
+                raise code_changes.OtherCodeError(self._job.run_dir, phase, change)
             if not self._job.same_code:
                 _say(
                     phase,

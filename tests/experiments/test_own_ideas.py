@@ -43,6 +43,15 @@ def test_a_loss_is_compared_with_the_baseline_by_one_command(data, monkeypatch):
     assert (difference["first"], difference["second"]) == ("my_loss:WITH_EMD", "full")
     assert difference["cd"]["mean"] != 0
 
+    before = record("joint", baseline), record("joint", idea)
+    Path("my_loss.py").write_text(Path("my_loss.py").read_text().replace("0.2 *", "20.0 *"))
+    importlib.reload(sys.modules["my_loss"])
+    monkeypatch.setattr("lib.conclusion.conclude", lambda *_: "")
+    run_command("compare", study_command("", None), [*flags, "--split=val"])
+    assert record("joint", baseline) == before[0]
+    assert record("joint", idea).best_weights != before[1].best_weights
+    assert record("joint", idea / "replaced" / "1") == before[1]
+
 
 def test_an_encoder_may_be_a_function_that_returns_a_keras_model(data, trained):
     flags = (f"--data={data}", "--preset=quick", "--stage=1", f"--init_from={trained}")

@@ -1,16 +1,19 @@
 """The emulator must notice broken kernels, and the launchers must know when to use the host."""
 
+import collections
 import functools
 import shutil
+import types
 
 import pytest
+import tensorflow as tf
 import test_kernels
 from numpy.testing import assert_array_equal
 from support import emulator
 from support.twins import clouds
 from test_kernels import UNPADDED
 
-from ssl_net.ops import builder, library
+from ssl_net.ops import builder, gpu_check, library
 
 pytestmark = pytest.mark.skipif(not emulator.ORDERS, reason="the emulator needs Linux")
 
@@ -87,3 +90,22 @@ def test_a_few_large_matchings_go_to_the_host_and_many_small_ones_do_not():
     assert len(match(*clouds(0, 2, 2, 2048))[0]) == 2
     with pytest.raises(emulator.KernelFault, match="cuModuleLoad failed"):
         match(*clouds(0, 2, 64, 128))
+
+
+def test_the_kernels_pass_the_check_that_a_gpu_must_pass():
+    on_cpu, calls = library.load().raw_ops, collections.Counter()
+
+    def emulated_the_second_time(kernel, *inputs, **settings):
+        expected = getattr(on_cpu, f"ssl_net_{kernel}")(*inputs, **settings)
+        calls[kernel] += 1
+        if calls[kernel] == 1:
+            return expected
+        arrays = [tf.convert_to_tensor(values).numpy() for values in inputs]
+        return expected._make(
+            map(tf.constant, emulator.run("reverse", kernel, *arrays, **settings))
+        )
+
+    kernels = ("nearest_neighbors", "distance_gradient", "match", "approx_match")
+    raw_ops = {f"ssl_net_{k}": functools.partial(emulated_the_second_time, k) for k in kernels}
+    assert gpu_check.disagreement(types.SimpleNamespace(**raw_ops), "CPU:0") is None
+    assert set(calls.values()) == {2}

@@ -80,6 +80,17 @@ def test_an_edited_loss_leaves_the_run_usable_and_is_not_reused(run, data, monke
     assert ours.best_weights != baseline.best_weights
 
 
+def test_a_restart_that_was_cut_short_starts_again_after_an_edit(run, monkeypatch):
+    restart = (*TRAIN, "--stage=2", "--restart")
+    with monkeypatch.context() as patch:
+        # The restart then ends with its note still in place, as a kill would leave it.
+        patch.setattr(Path, "unlink", lambda *_, **__: None)
+        ssl_net(*restart)
+    monkeypatch.setattr(losses, "silhouette_loss", absolute_error)
+    ssl_net(*restart)
+    assert sorted(path.name for path in run.glob("replaced/*")) == ["1", "2"]
+
+
 def test_a_rewrite_that_computes_the_same_keeps_the_run_and_says_so(run, monkeypatch, capsys):
     monkeypatch.setattr(losses, "silhouette_loss", the_same_rewritten)
     ssl_net(*TRAIN)
