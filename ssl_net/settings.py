@@ -15,6 +15,11 @@ SPLITS = ("train", "val", "test")
 STAGES = (1, 2, 3)
 SHAPENET_CAMERAS, PHOTO_CAMERAS = "shapenet", "photo"
 
+_NEVER_ZERO = (
+    *("batch_size", "learning_rate", "views_per_object"),
+    *("validate_every", "validation_views"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
@@ -64,9 +69,11 @@ class Phase:
     silhouette_weight: float = 1.0
     pose_weight: float = 1.0
     emd_weight: float = 0.0
+    projection_weight: float = 0.0
 
     labelled_share: float = 1.0  # The share of training models that have a cloud and a camera.
     bare_pictures: int = 0  # How many of a batch are unlabelled images of the other models.
+    views_per_object: int = 1  # How many of those show the same object.
 
     mirror: bool = False
     recolour: bool = False
@@ -79,7 +86,7 @@ class Phase:
         for name, value in vars(self).items():
             if isinstance(value, int | float) and not 0 <= value < math.inf:
                 raise UserError(f"{self.name}.{name} must be finite and not negative, not {value}")
-        for name in ("batch_size", "learning_rate", "validate_every", "validation_views"):
+        for name in _NEVER_ZERO:
             if not getattr(self, name):
                 raise UserError(f"{self.name}.{name} must be above 0")
         if self.stage not in STAGES:

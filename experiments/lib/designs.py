@@ -63,10 +63,11 @@ ABLATION = Design(
 
 FEW_CLOUDS = Design(
     "few_clouds",
-    ("full", "few_clouds", "few_clouds_all_pictures"),
+    ("no_silhouette_loss", "few_clouds", "few_clouds_all_pictures", "few_clouds_projection"),
     (
-        Contrast("Pictures of the other models", "few_clouds_all_pictures", "few_clouds"),
-        Contrast("Their clouds and cameras too", "full", "few_clouds"),
+        Contrast("The other models' pictures, by Eq. 8", "few_clouds_all_pictures", "few_clouds"),
+        Contrast("Their pictures, by projection", "few_clouds_projection", "few_clouds"),
+        Contrast("Their clouds and cameras too", "no_silhouette_loss", "few_clouds"),
     ),
 )
 

@@ -8,6 +8,7 @@
 For --pairs, each <category>/<id>/ holds one cloud.<ext> and any number of pictures. A picture a.jpg
 has a transparent or plain background, or a mask a.mask.png. Cameras are optional. They go in
 cameras.json, as {"a.jpg": {"K": 3 x 3, "R": 3 x 3, "t": 3}} by OpenCV's convention.
+A folder with pictures and no cloud gives unlabelled images.
 
 If it is stopped, the same command goes on from where it was.
 """

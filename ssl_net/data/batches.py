@@ -34,10 +34,11 @@ class Batch(NamedTuple):
     alphas: tf.Tensor  # (B, S, S, 1), from 0 to 1.
     clouds: tf.Tensor  # (B, n, 3).
     has_cloud: tf.Tensor  # (B,): where it is false, losses leave the cloud and the pose out.
+    objects: tf.Tensor  # (B,): equal for pictures of one object that were augmented alike.
     rotations: tf.Tensor  # (B, 3, 3). The three camera fields are labels only if the store has any.
     translations: tf.Tensor  # (B, 3).
     focal_lengths: tf.Tensor  # (B,).
-    first_points: tf.Tensor  # (B,): where in the predicted cloud E_P^2 starts to read.
+    first_points: tf.Tensor  # (B,): where a loss that reads part of a predicted cloud starts.
 
     @property
     def silhouettes(self) -> tf.Tensor:
@@ -104,13 +105,15 @@ def training_examples(
         step, turn = divmod(index, len(replicas))
         share = shares[replicas[turn]]
         rows = _read(store, order.views_at(step)[share], has_pictures)
-        rows["has_cloud"] = order.is_labelled[share]
+        rows["has_cloud"], rows["objects"] = order.is_labelled[share], order.objects[share]
         rng = seeds.stream(seed, "changes", phase.name, step)
         drawn = augmentation.draw_changes(phase, phase.batch_size, has_pictures, rng)
         rows["first_points"] = rng.integers(store.points, size=phase.batch_size)[share]
         if not (phase.mirror or phase.recolour or phase.stretch):
             return rows
-        changes = augmentation.Changes(*(column[share] for column in drawn))
+        # Pictures of one object must go on showing one shape.
+        shapes = drawn.mirrored[rows["objects"]], drawn.stretch[rows["objects"]]
+        changes = augmentation.Changes(*shapes, drawn.colours[share])
         if has_pictures:
             changes = augmentation.limit_stretch(changes, rows["rotations"], store.has_cameras)
             factors, rotations = augmentation.change_scenes(rows["rotations"], changes)
@@ -142,6 +145,7 @@ def _read(store: Store, views: np.ndarray, has_pictures: bool) -> dict[str, np.n
         "views": views,
         "clouds": store.clouds(store.models_of(views)),
         "has_cloud": np.ones_like(views, bool),
+        "objects": views,
         "rotations": rotations,
         "translations": translations,
         "focal_lengths": store.focal_lengths(views),

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,17 +18,13 @@ class TrainingOrder:
     def __init__(self, store: Store, phase: Phase, seed: int) -> None:
         labelled = labelled_models(store, phase.labelled_share, seed)
         size = phase.batch_size - phase.bare_pictures
-        self._draws = [_Draw(store, phase, labelled, size, seed, phase.name)]
+        self._draws = [_Draw(store, phase, labelled, size, seed, phase.name).views_at]
         if phase.bare_pictures:
-            others = np.setdiff1d(store.models_in("train"), labelled)
-            if not len(others):
-                raise UserError(
-                    f"{phase.name} asks for bare_pictures, but every training model is labelled; "
-                    "lower its labelled_share, or use more models"
-                )
-            name = f"{phase.name}, bare"
-            self._draws.append(_Draw(store, phase, others, phase.bare_pictures, seed, name))
-        self.is_labelled = np.arange(phase.batch_size) < size
+            self._draws.append(_unlabelled_draw(store, phase, labelled, seed))
+        places = np.arange(phase.batch_size)
+        self.is_labelled = places < size
+        # Each example's object is known by the first place in the batch that shows it.
+        self.objects = places - np.maximum(places - size, 0) % phase.views_per_object
         # Over all models, so that fewer labels do not also mean fewer steps.
         models = store.models_in("train")
         epoch = store.view_counts[models].sum() if phase.draw == "views" else len(models)
@@ -35,7 +32,7 @@ class TrainingOrder:
 
     def views_at(self, step: int) -> np.ndarray:
         """Returns a step's views (B,). Epochs follow one another with no short batch between."""
-        return np.concatenate([draw.views_at(step) for draw in self._draws])
+        return np.concatenate([draw(step) for draw in self._draws])
 
 
 def labelled_models(store: Store, share: float, seed: int) -> np.ndarray:
@@ -47,6 +44,29 @@ def labelled_models(store: Store, share: float, seed: int) -> np.ndarray:
         shuffled = seeds.stream(seed, "labelled", category).permutation(members)
         chosen.append(shuffled[: math.ceil(share * len(members))])
     return np.sort(np.concatenate(chosen))
+
+
+def _unlabelled_draw(
+    store: Store, phase: Phase, labelled: np.ndarray, seed: int
+) -> Callable[[int], np.ndarray]:
+    """Returns the function that gives a step's unlabelled images, an object's side by side."""
+    others = np.union1d(np.setdiff1d(store.models_in("train"), labelled), store.unlabelled)
+    if not len(others):
+        raise UserError(
+            f"{phase.name} asks for bare_pictures, but every training model is labelled; "
+            "lower its labelled_share, or use more models"
+        )
+    name, each = f"{phase.name}, bare", phase.views_per_object
+    draw = _Draw(store, phase, others, math.ceil(phase.bare_pictures / each), seed, name)
+
+    def views_at(step: int) -> np.ndarray:
+        drawn = draw.views_at(step)[:, None]
+        models, rng = store.models_of(drawn), seeds.stream(seed, "more views", name, step)
+        numbers = rng.integers(store.view_counts[models], size=(len(drawn), each - 1))
+        views = np.hstack([drawn, store.first_views[models] + numbers])
+        return views.ravel()[: phase.bare_pictures]
+
+    return views_at
 
 
 class _Draw:

@@ -13,7 +13,15 @@ from ssl_net import ops
 from ssl_net.data.pieces import Piece, Pieces, Verdict, claimed, read_piece, write_piece
 from ssl_net.data.sources.source import Recipe, Source, skipped
 from ssl_net.data.splits import Name
-from ssl_net.data.store import DEFAULT_SIZES, UNUSED, DataSizes, Model, Problem, write_store
+from ssl_net.data.store import (
+    DEFAULT_SIZES,
+    UNLABELLED,
+    UNUSED,
+    DataSizes,
+    Model,
+    Problem,
+    write_store,
+)
 from ssl_net.data.workers import FULL_DISK, Unusable, Workers
 from ssl_net.errors import UserError
 from ssl_net.files.folders import as_name
@@ -106,13 +114,14 @@ def _judge(
             reason = f"its cloud does not line up with its views: {fit}"
             problems.append(Problem(*name, unused.get(name, "kept"), reason))
     problems = sorted(problem._replace(reason=as_name(problem.reason)) for problem in problems)
-    if len(unused) == len(verdicts):
+    unlabelled = dict.fromkeys(source.unlabelled & verdicts.keys(), UNLABELLED)
+    if not (usable := verdicts.keys() - unused.keys() - unlabelled.keys()):
         first = min(failures, default=problems[0])
         raise UserError(
             f"found {source.found}, and none is usable; "
             f"{first.category}/{first.id}, for one: {as_name(first.reason)}"
         )
-    return source.splits.assign(verdicts.keys() - unused.keys()) | unused, problems
+    return source.splits.assign(usable) | unused | unlabelled, problems
 
 
 def _require_room(pieces: Pieces, paths: Mapping[Name, Path]) -> None:

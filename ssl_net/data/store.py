@@ -18,13 +18,15 @@ from ssl_net.files.paths import short_path
 from ssl_net.files.patient import PatientFile
 from ssl_net.files.pictures import decode_pngs
 from ssl_net.geometry.camera import INPUT_SIZE, Viewport
-from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS
+from ssl_net.settings import CLOUD_POINTS, SCORED_POINTS, SPLITS
 
 FORMAT = "ssl-net data"
-# Version 2 adds other sizes and data without cameras. Data that needs neither is written as 1.
+# Version 2 adds other sizes, and data without cameras or clouds. All else is written as 1.
 FORMAT_VERSION = 2
 # The split of a model whose cloud does not line up. It is kept only to be looked at.
 UNUSED = "unused"
+# The split of an object that has pictures alone. Its clouds are zeros, and its cameras stand-ins.
+UNLABELLED = "unlabelled"
 
 GENERATED, MESHES, RENDERINGS, PIX3D = "procedural", "meshes", "renderings", "pix3d"
 SHAPENET, SHAPENET_MESHES, PAIRS = "shapenet", "shapenet-meshes", "pairs"
@@ -111,7 +113,8 @@ def write_store(
                 file.create_dataset("problems", data=problems, dtype=h5py.string_dtype())
             file.attrs.update(source=source, on_white=on_white)
             file.attrs.update(version=1, format=FORMAT)
-            if sizes != DEFAULT_SIZES or not has_cameras:
+            has_all_clouds = UNLABELLED not in file["models/split"].asstr()[:]
+            if sizes != DEFAULT_SIZES or not (has_cameras and has_all_clouds):
                 file.attrs.update(version=FORMAT_VERSION, picture_size=sizes.picture_size)
                 file.attrs.update(has_cameras=has_cameras)
             hasher.write(file, problems)
@@ -199,6 +202,7 @@ class Store:
         except checksums.READ_ERRORS as error:
             raise self.damaged() from error
         self.first_views = np.cumsum(self.view_counts) - self.view_counts
+        self.unlabelled = np.flatnonzero(self.splits == UNLABELLED)
         self.viewport = Viewport(self.picture_size)
 
     def keep_in_memory(self) -> None:
@@ -282,7 +286,7 @@ class Store:
 
     def models_in(self, split: str) -> np.ndarray:
         """Returns the models of `train`, `val`, `test` or `all` three."""
-        models = np.flatnonzero(self.splits != UNUSED if split == "all" else self.splits == split)
+        models = np.flatnonzero(np.isin(self.splits, SPLITS if split == "all" else split))
         if not len(models):
             raise UserError(f"{self.path} has no models in its {split} split")
         return models

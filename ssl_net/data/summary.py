@@ -4,7 +4,7 @@ import collections
 from collections.abc import Sequence
 from pathlib import Path
 
-from ssl_net.data.store import UNUSED, Problem, Store
+from ssl_net.data.store import UNLABELLED, UNUSED, Problem, Store
 from ssl_net.files.tables import as_text, format_rows, write_csv
 from ssl_net.settings import SPLITS
 
@@ -13,7 +13,7 @@ _SHOWN_PROBLEMS = 10
 
 def format_counts(store: Store) -> str:
     """Returns a table of the models of each category in each split, and of their views."""
-    splits = [*SPLITS, UNUSED] if UNUSED in store.splits else SPLITS
+    splits = [*SPLITS, *(name for name in (UNLABELLED, UNUSED) if name in store.splits)]
     models = collections.Counter(zip(store.categories, store.splits, strict=True))
     views: collections.Counter[str] = collections.Counter()
     for category, count in zip(store.categories, store.view_counts.tolist(), strict=True):

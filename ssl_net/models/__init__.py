@@ -65,13 +65,13 @@ def variant_of(preset: Preset, name: str) -> Preset:
     return Preset(f"{preset.name}+{name}", sizes, tuple(phases.values()))
 
 
-def without_cameras(preset: Preset) -> Preset:
-    """Returns the preset's variant for data with no cameras, or the preset if it has none."""
+def suited_to(preset: Preset, has_cameras: bool, has_unlabelled: bool) -> Preset:
+    """Returns the variant for such data, unless the user has chosen one or the method has none."""
     method = METHODS.get(preset.architecture.model)
-    is_plain = "+" not in preset.name and not is_import_name(preset.name)
-    if method and method.without_cameras and is_plain:
-        return variant_of(preset, method.without_cameras)
-    return preset
+    if not method or "+" in preset.name or is_import_name(preset.name):
+        return preset
+    name = (has_unlabelled and method.with_unlabelled) if has_cameras else method.without_cameras
+    return variant_of(preset, name) if name else preset
 
 
 def architecture_from(record: dict[str, Any]) -> Architecture:

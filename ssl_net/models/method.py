@@ -43,3 +43,4 @@ class Method(NamedTuple):
     presets: Sequence[Preset]
     variants: Mapping[str, Variant]
     without_cameras: str | None = None  # The variant for data with no cameras, if there is one.
+    with_unlabelled: str | None = None  # The one that learns from pictures with no cloud, likewise.

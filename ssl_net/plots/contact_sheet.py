@@ -62,13 +62,17 @@ def tiles_of_store(store: Store) -> list[Tile]:
     clouds = store.clouds(models)
     pictures, lenses = store.pictures(views), store.focal_lengths(views)
     scenes = zip(models, pictures, *store.poses(views), clouds, lenses, strict=True)
-    return [
+    tiles = [
         Tile(
             f"{store.splits[model]}: {store.categories[model]}/{store.ids[model]}",
             model in reported,
             *scene,
         )._replace(has_camera=store.has_cameras)
         for model, *scene in scenes
+    ]
+    return [
+        tile._replace(cloud=tile.cloud[:0]) if model in store.unlabelled else tile
+        for model, tile in zip(models, tiles, strict=True)
     ]
 
 

@@ -117,7 +117,7 @@ def _trial(original: Reconstructor, phase: Phase) -> dict[str, float]:
             results[f"{_FIRST_WEIGHTS} {name}"] = tf.linalg.global_norm([*kernels, 0.0])
             for position, variable in enumerate(variables):
                 variable.assign(_fixed(first_weights[name][position], name, position))
-        objective, batch = find_objective(phase.objective), _batch(model.sizes)
+        objective, batch = find_objective(phase.objective), _batch(model.sizes, phase)
         cameras = [batch.rotations, batch.translations]
         with tf.GradientTape() as tape:
             tape.watch(cameras)
@@ -165,7 +165,7 @@ def _fixed(first: np.ndarray, network: str, position: int) -> np.ndarray:
     return first + 0.1 * noise if first.dtype.kind == "f" else first
 
 
-def _batch(sizes: Architecture) -> Batch:
+def _batch(sizes: Architecture, phase: Phase) -> Batch:
     """Returns two examples: noisy discs, with random clouds and cameras."""
     rng, side = seeds.stream("trial"), sizes.picture_size
     radii = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, side)] * 2))
@@ -180,7 +180,8 @@ def _batch(sizes: Architecture) -> Batch:
     }
     return Batch(
         views=tf.range(2, dtype=tf.int64),
-        has_cloud=tf.ones(2, tf.bool),
+        has_cloud=tf.constant([True, not phase.bare_pictures]),
+        objects=tf.range(2, dtype=tf.int64),
         first_points=tf.constant([0, 7], tf.int64),
         **{name: tf.constant(values, tf.float32) for name, values in floats.items()},
     )

@@ -13,10 +13,16 @@ from ssl_net.settings import STAGES, Preset
 
 
 def fitted(preset: Preset, store: Store) -> Preset:
-    """Returns a preset with the data's sizes, and without what needs cameras if it has none."""
-    if not store.has_cameras and (reduced := models.without_cameras(preset)) != preset:
-        preset = reduced
+    """Returns a preset with the data's sizes, and with the losses that its labels allow."""
+    given, count = preset, len(store.unlabelled)
+    preset = models.suited_to(preset, store.has_cameras, has_unlabelled=count > 0)
+    if preset != given and not store.has_cameras:
         print(f"{store.path} has no cameras, so the pose net and the silhouette loss are left out")
+    if count:
+        is_used = any(phase.bare_pictures for phase in preset.phases)
+        use = "learns from" if is_used else "cannot learn from"
+        advice = "" if is_used else "; small does, if the other objects have cameras"
+        print(f"{preset.name} {use} the pictures of {count} objects with no cloud{advice}")
     sizes = preset.architecture.for_data(store.points, store.picture_size)
     return dataclasses.replace(preset, architecture=sizes)
 

@@ -52,6 +52,10 @@ def train(job: Job, store: Store, cluster: Cluster) -> None:
         store.models_in(split)
     for phase in job.preset.phases:
         _require_possible(phase, store)
+    own = [phase.stage for phase in job.preset.phases]
+    if min(own) < job.stages[0] < max(own) and not set(own) & set(job.stages):
+        # `make stage1 stage2 stage3` must get through a preset that has no silhouette branch.
+        return print(f"stage {job.stages[0]}: {job.preset.name} has nothing to train in it")
     library.load()
     try:
         if not cluster.is_chief:

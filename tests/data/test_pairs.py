@@ -11,9 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageDraw
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
-from support import prepared, refusal, ssl_net, training_batches
+from support import prepared, record, refusal, ssl_net, training_batches
 
 from ssl_net.data.batches import plain_batches
+from ssl_net.data.store import Store
 from ssl_net.geometry import camera
 from ssl_net.geometry.silhouettes import iou, project_silhouettes
 from ssl_net.preprocessing.framing import frame
@@ -132,7 +133,8 @@ def test_whatever_is_left_out_is_named():
     (folder / "3.png").write_bytes(b"not a picture")
     (folder / "notes.docx").touch()
     write_object("wedge/sparse", count=1500)
-    (write_object("wedge/no-cloud") / "cloud.npy").rename("pairs/wedge/stray.npy")
+    (write_object("wedge/no-cloud") / "cloud.npy").rename("pairs/wedge/no-cloud/points.npy")
+    shutil.copy(folder / "cloud.npy", "pairs/wedge/stray.npy")
     shutil.copy(folder / "cloud.npy", write_object("wedge/two") / "cloud.npz")
     write_object("wedge/no-pictures", [])
     for name in ("b", "c", "unlisted"):
@@ -215,6 +217,43 @@ def test_pairs_without_cameras_train_and_are_scored():
     ssl_net("evaluate", "--run_dir=run")
     assert not Path("run/phases/pose").exists()
     assert "rotation" not in Path("run/eval/cases.csv").read_text()
+
+
+def write_pictures_alone(name):
+    (write_object(name) / "cloud.npy").unlink()
+
+
+def test_pictures_with_no_cloud_are_learned_from_and_never_scored(capsys):
+    for name in "abc":
+        write_object(f"wedge/{name}")
+    for name in ("unlisted", "listed", "held-out"):
+        write_pictures_alone(f"wedge/{name}")
+    Path("models.csv").write_text("id,split\na,train\nb,val\nc,test\nlisted,train\nheld-out,test\n")
+    with prepared("--pairs=pairs", "--split_file=models.csv", "--size=64") as store:
+        assert_array_equal(store.ids[store.unlabelled], ["listed", "unlisted"])
+        assert_array_equal(store.ids[store.models_in("all")], ["a", "b", "c"])
+        assert reasons(store) == "wedge/held-out skipped: it has no cloud, and is for test"
+        assert store.has_cameras and not store.has_photo_cameras
+
+    ssl_net("train", "--data=x.h5", "--run_dir=run", "--preset=quick", "--steps=2", "--stage=1")
+    ssl_net("train", "--run_dir=run", "--steps=2", "--stage=2")
+    ssl_net("train", "--run_dir=run", "--steps=2", "--stage=3")
+    assert "learns from the pictures of 2 objects with no cloud" in capsys.readouterr().out
+    joint = record("joint", Path("run")).phase
+    with Store(Path("x.h5")) as store:
+        batch = next(training_batches(store, joint))
+        bare = store.models_of(batch.views[~batch.has_cloud].numpy())
+        assert joint.projection_weight > 0
+        assert set(bare) == set(store.unlabelled)
+
+
+def test_pictures_alone_are_refused_and_an_older_release_would_refuse_them_too():
+    write_pictures_alone("wedge/a")
+    assert "wedge/a has pictures alone" in refusal("prepare", "--pairs=pairs", "--out=x.h5")
+    write_object("wedge/b")
+    ssl_net("prepare", "--pairs=pairs", "--out=x.h5")
+    with h5py.File("x.h5") as file:
+        assert file.attrs["version"] == 2
 
 
 def test_other_layouts_are_refused():

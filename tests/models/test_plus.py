@@ -224,7 +224,7 @@ def test_it_goes_through_the_stages_and_packs_to_the_same_weights(data):
         ("--preset=small+blind", "no variant 'blind' of small"),
         ("--preset=plus --image_encoder=a:B", "does not go with"),
         ("--preset=plus --set=joint.lanes=0", "lanes must be from 1"),
-        ("--preset=quick --set=joint.emd_weight=1", "no term that uses emd_weight"),
+        ("--preset=quick --set=pose.emd_weight=1", "no term that uses emd_weight"),
         ("--preset=plus+fine_tune --stage=1", "has no stage 1"),
     ],
 )

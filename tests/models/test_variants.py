@@ -9,6 +9,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from support import prepared, refusal, training_batches
 
+from ssl_net import ops
 from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import TrainingOrder, labelled_models, spread_views
 from ssl_net.data.store import Store, accept_edits
@@ -18,8 +19,10 @@ from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import Prediction, SSLNet
 from ssl_net.models.paper.objectives import OBJECTIVES
 from ssl_net.models.paper.presets import PAPER, QUICK
+from ssl_net.models.paper.variants import LABELLED_SHARE
 
 TINY = QUICK.adjusted({"batch_size": 4, "steps": 40})
+WITH_PICTURES = ("few_clouds_all_pictures", "few_clouds_projection")
 
 
 def joint_of(variant):
@@ -78,22 +81,34 @@ def test_a_variant_changes_the_loss_and_not_the_batches(model, store, name, term
         assert_allclose(outcome.terms["silhouette"], error, 1e-6)
 
 
+def test_the_emd_variant_adds_the_approximate_matching(model, store):
+    batch = next(plain_batches(store, spread_views(store, "train", 4), 4))
+    plain, with_emd = (
+        OBJECTIVES["joint"].compute(model, joint_of(name), batch, False) for name in ("full", "emd")
+    )
+    cost = ops.approx_match_cost(plain.points[:, :256], batch.clouds[:, :256])
+    assert_allclose(with_emd.loss - plain.loss, joint_of("emd").emd_weight * cost, 1e-4)
+
+
 def test_a_shorter_schedule_scales_steps_and_epochs():
     assert [phase.epochs for phase in PAPER.shortened(0.1).phases] == [50, 50, 2, 2, 1, 3]
     assert {phase.steps for phase in TINY.shortened(0.25).phases} == {10}
 
 
 @pytest.mark.parametrize("draw", ["views", "models", "categories"])
-def test_with_few_clouds_both_sides_get_the_same_labelled_examples(larger, draw):
+@pytest.mark.parametrize("variant", WITH_PICTURES)
+def test_with_few_clouds_both_sides_get_the_same_labelled_examples(larger, draw, variant):
     with Store(larger) as store:
-        labelled = labelled_models(store, 0.25, seed=0)
+        labelled = labelled_models(store, LABELLED_SHARE, seed=0)
         assert sorted(store.categories[labelled]) == sorted(set(store.categories))
-        assert set(labelled) != set(labelled_models(store, 0.25, seed=1))
+        assert set(labelled) != set(labelled_models(store, LABELLED_SHARE, seed=1))
         alone, mixed = (
             TrainingOrder(store, dataclasses.replace(joint_of(name), draw=draw), 0)
-            for name in ("few_clouds", "few_clouds_all_pictures")
+            for name in ("few_clouds", variant)
         )
-        first, both = (np.array([order.views_at(s) for s in range(80)]) for order in (alone, mixed))
+        first, both = (
+            np.array([order.views_at(s) for s in range(400)]) for order in (alone, mixed)
+        )
         assert_array_equal(first, both[:, mixed.is_labelled])
         assert set(store.models_of(first.ravel())) == set(labelled)
         bare = store.models_of(both[:, ~mixed.is_labelled].ravel())
@@ -103,14 +118,16 @@ def test_with_few_clouds_both_sides_get_the_same_labelled_examples(larger, draw)
 def test_fewer_labels_do_not_shorten_a_schedule_of_epochs(larger):
     with Store(larger) as store:
         lengths = {
-            tuple(TrainingOrder(store, phase, 0).steps for phase in variant_of(PAPER, name).phases)
-            for name in ("full", "few_clouds", "few_clouds_all_pictures")
+            (phase.name, TrainingOrder(store, phase, 0).steps)
+            for name in ("full", "few_clouds", *WITH_PICTURES)
+            for phase in variant_of(PAPER, name).phases
         }
-    assert len(lengths) == 1
+    assert len(lengths) == len(PAPER.phases)
 
 
-def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger):
-    phase = joint_of("few_clouds_all_pictures")
+@pytest.mark.parametrize("variant", WITH_PICTURES)
+def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger, variant):
+    phase = joint_of(variant)
 
     def losses_on(path):
         with Store(path) as store:
@@ -130,7 +147,7 @@ def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger):
     expected = losses_on(larger)
     assert all(expected > 0)
     assert_array_equal(losses_on(scrambled(others)), expected)
-    assert list(losses_on(scrambled(labelled)) != expected) == [True] * 4 + [False] * 4
+    assert list(losses_on(scrambled(labelled)) != expected) == [True] * 4 + [False] * 3
 
 
 def test_bare_pictures_need_models_without_clouds(store):

@@ -43,6 +43,7 @@ class Source(NamedTuple):
     skipped: Sequence[Problem] = ()
     shared_files: Sequence[Path] = ()  # Files that any recipe might read.
     has_cameras: bool = True
+    unlabelled: frozenset[Name] = frozenset()  # The models that have pictures alone.
 
 
 def candidate_count(points: int) -> int:

@@ -12,4 +12,5 @@ METHOD = Method(
     presets=(PAPER, SMALL, QUICK),
     variants=VARIANTS,
     without_cameras="chamfer_only",
+    with_unlabelled="projection",
 )

@@ -7,12 +7,16 @@ from functools import partial
 
 import tensorflow as tf
 
+from ssl_net import ops
 from ssl_net.data.batches import Batch
 from ssl_net.models.base import Objective, Outcome, Prediction
 from ssl_net.models.paper import losses
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.pose_layer import transform
+from ssl_net.models.paper.projection import projection_loss
 from ssl_net.settings import Phase
+
+_MATCHED_POINTS = 256
 
 
 def point_autoencoder(model: SSLNet, phase: Phase, batch: Batch, training: bool) -> Outcome:
@@ -74,16 +78,23 @@ def joint(
 ) -> Outcome:
     """Stage 3 then adds up Eq. 1, Eq. 8 and the pose loss.
 
-    Without the pose net, Eq. 8 takes the labelled pose.
+    Without the pose net, Eq. 8 takes the labelled pose. The terms for EMD and for a geometric
+    projection are ours, and only variants give them a weight.
     """
     prediction = model(batch.pictures, training=training)
+    camera = prediction[1:] if has_pose_net else (batch.rotations, batch.translations)
+    rolled = Prediction(_rolled(prediction.points, batch), *camera)
     terms = {"chamfer": _chamfer(phase, batch, prediction.points)}
     loss, silhouettes = terms["chamfer"], None
+    if phase.emd_weight:
+        terms["emd"] = _matching(batch, rolled.points)
+        loss += phase.emd_weight * terms["emd"]
+    if phase.projection_weight:
+        misfit = projection_loss(rolled, batch, phase.views_per_object)
+        terms["projection"] = tf.where(batch.has_cloud, 0.0, misfit)
+        loss += phase.projection_weight * terms["projection"]
     if has_silhouette:
-        camera = prediction[1:] if has_pose_net else (batch.rotations, batch.translations)
-        silhouettes = model.recover_silhouettes(
-            Prediction(_rolled(prediction.points, batch), *camera)
-        )
+        silhouettes = model.recover_silhouettes(rolled)
         terms["silhouette"] = losses.silhouette_loss(batch.silhouettes, silhouettes)  # Eq. 8
         loss += phase.silhouette_weight * terms["silhouette"]
     if not has_pose_net:
@@ -96,7 +107,7 @@ def joint(
 def _rolled(points: tf.Tensor, batch: Batch) -> tf.Tensor:
     """Returns the same clouds (B, n, 3), each starting at another point.
 
-    Where E_P^2 reads only the first points, Eq. 8 would otherwise pull those off the surface.
+    A loss that reads only the first points would otherwise pull those off the surface.
     """
     count = points.shape[1]
     order = (tf.cast(batch.first_points, tf.int32)[:, None] + tf.range(count)) % count
@@ -108,6 +119,12 @@ def _chamfer(phase: Phase, batch: Batch, points: tf.Tensor) -> tf.Tensor:
     return tf.where(batch.has_cloud, chamfer, 0.0)
 
 
+def _matching(batch: Batch, points: tf.Tensor) -> tf.Tensor:
+    # The target is in farthest-point order, so its first points cover the shape.
+    cost = ops.approx_match_cost(points[:, :_MATCHED_POINTS], batch.clouds[:, :_MATCHED_POINTS])
+    return tf.where(batch.has_cloud, cost, 0.0)
+
+
 def _pose_terms(batch: Batch, prediction: Prediction) -> dict[str, tf.Tensor]:
     errors = {
         "rotation": losses.pose_loss(batch.rotations, prediction.rotations),
@@ -116,17 +133,20 @@ def _pose_terms(batch: Batch, prediction: Prediction) -> dict[str, tf.Tensor]:
     return {name: tf.where(batch.has_cloud, error, 0.0) for name, error in errors.items()}
 
 
-_PLAIN = partial(Objective, ignores=("emd_weight", "bare_pictures"))
-_POSED = partial(_PLAIN, needs_cameras=True)
+# Unlabelled images need a predicted pose.
+_LABELLED = partial(Objective, ignores=("projection_weight", "bare_pictures"))
+_PLAIN = partial(Objective, ignores=("emd_weight", "projection_weight", "bare_pictures"))
 
 OBJECTIVES = {
     "point_autoencoder": _PLAIN(point_autoencoder, has_pictures=False),
     "image_to_features": _PLAIN(image_to_features),
     "silhouette_autoencoder": _PLAIN(silhouette_autoencoder, "silhouette"),
-    "cloud_to_silhouette": _POSED(cloud_to_silhouette, "silhouette", needs_one_lens=True),
-    "pose": _POSED(pose, "loss"),
-    "joint": _POSED(joint, ignores=("emd_weight",)),
-    "chamfer_and_silhouette": _POSED(partial(joint, has_pose_net=False)),
-    "chamfer_and_pose": _POSED(partial(joint, has_silhouette=False)),
-    "chamfer": _PLAIN(partial(joint, has_silhouette=False, has_pose_net=False)),
+    "cloud_to_silhouette": _PLAIN(
+        cloud_to_silhouette, "silhouette", needs_cameras=True, needs_one_lens=True
+    ),
+    "pose": _PLAIN(pose, "loss", needs_cameras=True),
+    "joint": Objective(joint, needs_cameras=True),
+    "chamfer_and_silhouette": _LABELLED(partial(joint, has_pose_net=False), needs_cameras=True),
+    "chamfer_and_pose": Objective(partial(joint, has_silhouette=False), needs_cameras=True),
+    "chamfer": _LABELLED(partial(joint, has_silhouette=False, has_pose_net=False)),
 }

@@ -3,6 +3,13 @@
 from ssl_net.models.paper.sizes import PaperSizes
 from ssl_net.settings import Phase, Preset
 
+# Eq. 1's gradient is about this many times that of the unsquared mean.
+EQUATION_1_STEEPNESS = 100
+# The paper gives no weights for stage 3. These go with the unsquared mean.
+_SILHOUETTE_WEIGHT, _POSE_WEIGHT = 0.01, 0.03
+# The paper's decay is set against a sum over pixels, since its other losses are sums too.
+_SILHOUETTE_DECAY = 1e-5 / 128**2
+
 PAPER = Preset(
     "paper",
     PaperSizes(
@@ -67,14 +74,15 @@ PAPER = Preset(
             learns=("image_encoder", "point_decoder", "pose_layer"),
             frozen=("posed_encoder", "silhouette_decoder"),
             epochs=29,
-            # The paper gives no weights. These are `small`'s, times 100 for Eq. 1's steepness.
-            silhouette_weight=80.0,
-            pose_weight=3.0,
+            silhouette_weight=EQUATION_1_STEEPNESS * _SILHOUETTE_WEIGHT,
+            pose_weight=EQUATION_1_STEEPNESS * _POSE_WEIGHT,
         ),
     ),
 ).adjusted(
     # From the paper: Adam's settings, the batch, and the squared chamfer distance of Eq. 1.
-    {"learning_rate": 1e-5, "weight_decay": 1e-5, "batch_size": 32, "squared_chamfer": True}
+    {"learning_rate": 1e-5, "weight_decay": 1e-5, "batch_size": 32, "squared_chamfer": True},
+    silhouette_autoencoder={"weight_decay": _SILHOUETTE_DECAY},
+    cloud_to_silhouette={"weight_decay": _SILHOUETTE_DECAY},
 )
 
 SMALL = Preset(
@@ -104,14 +112,15 @@ SMALL = Preset(
     },
     point_autoencoder={"steps": 3000, "learning_rate": 2e-3, "stretch": 0.3},
     image_to_features={"steps": 3000},
-    silhouette_autoencoder={"steps": 4000, "batch_size": 16, "recolour": False},
-    cloud_to_silhouette={
-        "steps": 6000,
-        "batch_size": 16,
-        "learning_rate": 8e-3,
-    },
+    silhouette_autoencoder={"steps": 2500, "batch_size": 16, "recolour": False},
+    cloud_to_silhouette={"steps": 2500, "batch_size": 16, "learning_rate": 8e-3},
     pose={"steps": 300},
-    joint={"steps": 8000, "learning_rate": 6e-4, "silhouette_weight": 0.8, "pose_weight": 0.03},
+    joint={
+        "steps": 8000,
+        "learning_rate": 6e-4,
+        "silhouette_weight": _SILHOUETTE_WEIGHT,
+        "pose_weight": _POSE_WEIGHT,
+    },
 )
 
 QUICK = Preset(
@@ -132,5 +141,5 @@ QUICK = Preset(
     silhouette_autoencoder={"steps": 600},
     cloud_to_silhouette={"steps": 600},
     pose={"steps": 100},
-    joint={"steps": 1100, "silhouette_weight": 0.2},
+    joint={"steps": 1100},
 )

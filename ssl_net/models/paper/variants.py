@@ -1,11 +1,15 @@
-"""The paper's ablation, its controls and the trained baselines, as changes to any preset."""
+"""The paper's ablation, its controls, the baselines and our additions, as changes to any preset."""
 
+import math
 from dataclasses import replace
 
 from ssl_net.models.method import Phases, Variant, setting
+from ssl_net.models.paper.presets import EQUATION_1_STEEPNESS
 from ssl_net.settings import Phase
 
-LABELLED_SHARE = 0.25
+LABELLED_SHARE = 0.1
+# These weights are relative to the unsquared chamfer distance.
+_EMD_WEIGHT, _PROJECTION_WEIGHT, _STRONG_SILHOUETTE_WEIGHT = 0.5, 4.0, 0.2
 _SHAPE_NETWORKS = ("image_encoder", "point_decoder")
 
 
@@ -28,6 +32,12 @@ def _weak_silhouette_loss(phases: Phases) -> Phases:
     return {**phases, "joint": replace(joint, silhouette_weight=joint.silhouette_weight / 10)}
 
 
+def _strong_silhouette_loss(phases: Phases) -> Phases:
+    joint = phases["joint"]
+    weight = _weight(joint, _STRONG_SILHOUETTE_WEIGHT)
+    return {**phases, "joint": replace(joint, silhouette_weight=weight)}
+
+
 def _chamfer_alone(phase: Phase) -> Phase:
     return replace(phase, objective="chamfer", learns=_SHAPE_NETWORKS, frozen=())
 
@@ -44,20 +54,47 @@ def _end_to_end(phases: Phases) -> Phases:
     return {name: _chamfer_alone(phases[name]) for name in ("image_to_features", "joint")}
 
 
-_few_clouds = setting(labelled_share=LABELLED_SHARE)
+def _with_emd(phases: Phases) -> Phases:
+    joint = phases["joint"]
+    return {**phases, "joint": replace(joint, emd_weight=_weight(joint, _EMD_WEIGHT))}
+
+
+def _weight(phase: Phase, beside_unsquared: float) -> float:
+    return beside_unsquared * (EQUATION_1_STEEPNESS if phase.squared_chamfer else 1)
+
+
+def _with_unlabelled_images(joint: Phase) -> Phase:
+    """Returns the phase with its labelled examples as before, and three quarters as many more."""
+    more = math.ceil(0.75 * joint.batch_size)
+    return replace(joint, batch_size=joint.batch_size + more, bare_pictures=more)
+
+
+def _projection(phases: Phases) -> Phases:
+    """Returns phases in which a geometric projection takes the place of the learned renderer."""
+    phases = _no_silhouette_loss(phases)
+    joint = _with_unlabelled_images(phases["joint"])
+    weight = _weight(joint, _PROJECTION_WEIGHT)
+    return {**phases, "joint": replace(joint, views_per_object=3, projection_weight=weight)}
+
+
+_label_few = setting(labelled_share=LABELLED_SHARE)
+
+
+def _few_clouds(phases: Phases) -> Phases:
+    return _no_silhouette_loss(_label_few(phases))
 
 
 def _few_clouds_all_pictures(phases: Phases) -> Phases:
-    """Returns the few-clouds phases, with the other models' pictures as unlabelled images.
-
-    Each joint step has as many labelled examples as before, and as many unlabelled images again.
-    """
-    few, size = _few_clouds(phases), phases["joint"].batch_size
+    few = _strong_silhouette_loss(_label_few(phases))
     return {
         **few,
         "silhouette_autoencoder": phases["silhouette_autoencoder"],
-        "joint": replace(few["joint"], batch_size=2 * size, bare_pictures=size),
+        "joint": _with_unlabelled_images(few["joint"]),
     }
+
+
+def _few_clouds_projection(phases: Phases) -> Phases:
+    return _projection(_label_few(phases))
 
 
 VARIANTS = {
@@ -66,7 +103,11 @@ VARIANTS = {
     "end_to_end": Variant("End to end (PSG-style)", _end_to_end),
     "no_silhouette_loss": Variant("Stage 3 without Eq. 8", _no_silhouette_loss),
     "weak_silhouette_loss": Variant("Eq. 8 at a tenth of its weight", _weak_silhouette_loss),
+    "strong_silhouette_loss": Variant("Eq. 8 at 20 times its weight", _strong_silhouette_loss),
     "chamfer_only": Variant("Stage 3 with chamfer alone", _chamfer_only),
-    "few_clouds": Variant("A quarter of the models", _few_clouds),
-    "few_clouds_all_pictures": Variant("A quarter, and all pictures", _few_clouds_all_pictures),
+    "emd": Variant("With approximate matching", _with_emd),
+    "projection": Variant("Unlabelled images by projection", _projection),
+    "few_clouds": Variant("A tenth of the clouds", _few_clouds),
+    "few_clouds_all_pictures": Variant("A tenth, all pictures by Eq. 8", _few_clouds_all_pictures),
+    "few_clouds_projection": Variant("A tenth, all pictures by projection", _few_clouds_projection),
 }

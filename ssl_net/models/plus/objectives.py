@@ -61,7 +61,7 @@ def pose_and_clouds(
     return Outcome(loss, terms, points, pose=(viewpoint.rotations(), viewpoint.translations()))
 
 
-_POSED = partial(Objective, needs_cameras=True, ignores=("bare_pictures",))
+_POSED = partial(Objective, needs_cameras=True, ignores=("projection_weight", "bare_pictures"))
 
 OBJECTIVES = {
     "pose_and_coarse_cloud": _POSED(partial(pose_and_clouds, refines=False)),

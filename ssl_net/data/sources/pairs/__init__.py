@@ -9,11 +9,11 @@ from ssl_net.data.store import PAIRS
 
 
 def pairs_source(found: PairFolder, reading: Reading) -> Source:
-    """Returns a model for each object's folder, in order of name."""
+    """Returns a model for each object's folder: first those with a cloud, in order of name."""
     recipes = [
-        Recipe(pair.name, functools.partial(read_pair, pair, reading), [pair.cloud.parent])
-        for pair in found.pairs
+        Recipe(pair.name, functools.partial(read_pair, pair, reading), [pair.folder])
+        for pair in (*found.pairs, *found.unlabelled)
     ]
-    return Source(
-        PAIRS, recipes, found.splits, str(found), found.skipped, has_cameras=found.has_cameras
-    )
+    source = Source(PAIRS, recipes, found.splits, str(found), found.skipped)
+    unlabelled = frozenset(pair.name for pair in found.unlabelled)
+    return source._replace(has_cameras=found.has_cameras, unlabelled=unlabelled)

@@ -24,17 +24,23 @@ class Pair(NamedTuple):
     """The files of one object."""
 
     name: Name
-    cloud: Path
+    cloud: Path | None  # Without one, the pictures are unlabelled images.
     pictures: Sequence[tuple[Path, Path | None]]  # Each with its mask, if it has one.
     cameras: Path | None
     remarks: Sequence[str]  # These name the files that are not used.
 
+    @property
+    def folder(self) -> Path:
+        """The folder that holds the files."""
+        return self.pictures[0][0].parent
+
 
 class PairFolder(NamedTuple):
-    """The objects of a folder. Either all of them have cameras, or none has."""
+    """The objects of a folder. Either all that have a cloud have cameras, or none has."""
 
     path: Path
     pairs: Sequence[Pair]
+    unlabelled: Sequence[Pair]
     splits: Splits
     skipped: Sequence[Problem]
 
@@ -46,24 +52,33 @@ class PairFolder(NamedTuple):
     def __str__(self) -> str:
         pictures = sum(len(pair.pictures) for pair in self.pairs)
         cameras = "with cameras" if self.has_cameras else "without cameras"
-        return f"{len(self.pairs)} clouds and {pictures} pictures {cameras} in {self.path}"
+        others = f" (objects with no cloud: {len(self.unlabelled)})" * bool(self.unlabelled)
+        return f"{len(self.pairs)} clouds and {pictures} pictures {cameras} in {self.path}{others}"
 
 
 def find_pairs(top: Path, split_file: Path | None, ignore_cameras: bool) -> PairFolder:
     """Lists the objects below `top`, and what is skipped. It opens none of their files."""
-    pairs, problems = _search(top, split_file)
+    found, problems = _search(top, split_file)
+    pairs = [pair for pair in found if pair.cloud]
+    unlabelled = [pair._replace(cameras=None) for pair in found if not pair.cloud]
     if not pairs:
         reasons = [f"{p.category}/{p.id} is skipped, as {p.reason}" for p in problems]
+        reasons += [f"{'/'.join(pair.name)} has pictures alone" for pair in unlabelled]
         raise UserError(
             f"{top} holds no <category>/<id>/ with one cloud.<ext> and pictures; "
             + (reasons[0] if reasons else f"it has {describe_contents(top)}")
         )
     given: dict[Name, str] = {}
     if split_file:
-        given, unmatched = _listed_splits([pair.name for pair in pairs], split_file)
-        pairs = [pair for pair in pairs if pair.name in given]
-        reported = {problem[:2] for problem in problems}
+        given, unmatched = _listed_splits([pair.name for pair in found], split_file)
+        if not (pairs := [pair for pair in pairs if pair.name in given]):
+            raise UserError(f"{split_file} lists no object that has a cloud")
+        reported = {problem[:2] for problem in problems} | {pair.name for pair in unlabelled}
         problems += [problem for problem in unmatched if problem[:2] not in reported]
+    # Learning from the pictures of an object that was meant to be held out would flatter a score.
+    held_out = {pair.name for pair in unlabelled if given.get(pair.name, "train") != "train"}
+    problems += [skipped(name, f"it has no cloud, and is for {given[name]}") for name in held_out]
+    unlabelled = [pair for pair in unlabelled if pair.name not in held_out]
 
     categories = sorted({pair.name[0] for pair in pairs})
     if len(categories) > 1 and all(name.lower() in SPLIT_WORDS for name in categories):
@@ -79,7 +94,7 @@ def find_pairs(top: Path, split_file: Path | None, ignore_cameras: bool) -> Pair
             f"{len(lacking)} of {len(pairs)} objects have no {CAMERA_FILE}, such as "
             f"{'/'.join(lacking[0].name)}; add theirs, or give --ignore_cameras"
         )
-    return PairFolder(top, sorted(pairs), Splits(given), problems)
+    return PairFolder(top, sorted(pairs), sorted(unlabelled), Splits(given), problems)
 
 
 def _search(top: Path, split_file: Path | None) -> tuple[list[Pair], list[Problem]]:
@@ -123,11 +138,13 @@ def _pair_of(name: Name, paths: Sequence[Path], folders: Sequence[str]) -> Pair:
     others = f"; not used: {', '.join(map(as_name, unused))}" if unused else ""
     if len(clouds) > 1:
         raise UserError(f"it has {' and '.join(path.name for path in clouds)}; keep one")
-    if not clouds:
+    may_hold_cloud = named_cloud or any(p.suffix.lower() in CLOUD_SUFFIXES for p in paths)
+    if may_hold_cloud and not clouds:
         raise UserError(f"it has no cloud.<ext> in a format that can be read{others}")
     if not pictures:
-        raise UserError(f"it has no pictures beside its cloud{others}")
-    return Pair(name, clouds[0], pictures, cameras, [others.removeprefix("; ")] if unused else [])
+        raise UserError(f"it has no pictures{' beside its cloud' * len(clouds)}{others}")
+    remarks = [others.removeprefix("; ")] if unused else []
+    return Pair(name, next(iter(clouds), None), pictures, cameras, remarks)
 
 
 def _listed_splits(names: Sequence[Name], path: Path) -> tuple[dict[Name, str], list[Problem]]:

@@ -56,7 +56,7 @@ def read_pair(pair: Pair, reading: Reading) -> Draft:
         try:
             cutout = _cut_out(path, mask)
             if entries is None:
-                views.append(_view_without_camera(cutout, viewport))
+                views.append(_view_without_camera(cutout, viewport, reading.zoom or 1))
                 continue
             given = camera_of(path, entries).in_frame(reading.axes.rotation, centre, diagonal)
             picture, view = aimed_view(cutout, given, viewport, reading.zoom)
@@ -77,8 +77,10 @@ def read_pair(pair: Pair, reading: Reading) -> Draft:
 def _read_points(pair: Pair, reading: Reading) -> tuple[np.ndarray, np.ndarray, float]:
     """Returns shuffled points (m, 3) in the project's frame, and the turned file's box.
 
-    The box is given by its centre (3,) and its diagonal.
+    The box is given by its centre (3,) and its diagonal. An object with no cloud gets zeros.
     """
+    if pair.cloud is None:
+        return np.zeros((reading.sizes.points, 3), np.float32), np.zeros(3), 1.0
     shape, count = read_cloud_or_mesh(pair.cloud), reading.sizes.points
     points = reading.axes.to_project(shape.vertices if isinstance(shape, Mesh) else shape)
     (centre,), (sides,) = bounding_box(points)
@@ -109,11 +111,11 @@ def _cut_out(path: Path, mask: Path | None) -> Cutout:
         raise UserError(reason + advice) from error
 
 
-def _view_without_camera(cutout: Cutout, viewport: camera.Viewport) -> Views:
+def _view_without_camera(cutout: Cutout, viewport: camera.Viewport, zoom: float) -> Views:
     """Frames the object as `predict` frames a photograph."""
     png = encode_png(framed_view(cutout.picture, viewport.size))
-    translations = np.array([[0, 0, camera.USUAL_DISTANCE]])
-    return Views([png], _STAND_IN, translations, np.array([viewport.focal_length]))
+    translations = np.array([[0, 0, camera.USUAL_DISTANCE * zoom]])
+    return Views([png], _STAND_IN, translations, np.array([viewport.focal_length * zoom]))
 
 
 def _fit_of(points: np.ndarray, picture: np.ndarray, view: Views) -> Fit:
