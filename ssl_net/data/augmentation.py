@@ -79,7 +79,9 @@ def scale_scenes(
     """Scales clouds (B, n, 3) by factors (B, 3), and then them and t (B, 3) to the old diagonal."""
     columns = tf.transpose(clouds, [0, 2, 1])
     sides = tf.reduce_max(columns, axis=2) - tf.reduce_min(columns, axis=2)
-    shrink = (tf.norm(sides, axis=1) / tf.norm(sides * factors, axis=1))[:, None]
+    # An object with no cloud has zeros in its place.
+    diagonals = tf.norm(sides, axis=1), tf.norm(sides * factors, axis=1)
+    shrink = tf.math.divide_no_nan(*diagonals)[:, None]
     return clouds * (factors * shrink)[:, None], translations * shrink
 
 

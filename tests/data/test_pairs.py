@@ -239,11 +239,11 @@ def test_pictures_with_no_cloud_are_learned_from_and_never_scored(capsys):
     ssl_net("train", "--run_dir=run", "--steps=2", "--stage=2")
     ssl_net("train", "--run_dir=run", "--steps=2", "--stage=3")
     assert "learns from the pictures of 2 objects with no cloud" in capsys.readouterr().out
-    joint = record("joint", Path("run")).phase
+    last = record("self_supervised", Path("run")).phase
     with Store(Path("x.h5")) as store:
-        batch = next(training_batches(store, joint))
+        batch = next(training_batches(store, last))
         bare = store.models_of(batch.views[~batch.has_cloud].numpy())
-        assert joint.projection_weight > 0
+        assert last.projection_weight > 0
         assert set(bare) == set(store.unlabelled)
 
 

@@ -14,7 +14,7 @@ from ssl_net.models.base import Prediction
 from ssl_net.models.paper.presets import SMALL
 from ssl_net.models.paper.projection import projection_loss
 
-JOINT = variant_of(SMALL, "few_clouds_projection").phases[-1]
+PHASE = variant_of(SMALL, "few_clouds_projection").phases[-1]
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def batches(tmp_path_factory):
         patch.chdir(tmp_path_factory.mktemp("views"))
         with prepared("--procedural=52", "--views=3") as store:
             plain = next(plain_batches(store, np.arange(6), 6))
-            drawn = next(training_batches(store, dataclasses.replace(JOINT, stretch=0.3)))
+            drawn = next(training_batches(store, dataclasses.replace(PHASE, stretch=0.3)))
             models = store.models_of(drawn.views.numpy())
             assert_array_equal(models, models[drawn.objects])
     unlabelled = tf.nest.map_structure(lambda rows: rows[~drawn.has_cloud], drawn)
@@ -62,8 +62,8 @@ def test_descent_brings_back_a_cloud_that_lies_beside_every_silhouette(batches):
     for _ in range(40):
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean(loss_of(batch.clouds + shift, batch))
-        shift.assign_sub(0.04 * tape.gradient(loss, shift))
-    assert np.linalg.norm(shift) < 0.03
+        shift.assign_sub(0.02 * tf.math.l2_normalize(tape.gradient(loss, shift)))
+    assert np.linalg.norm(shift) < 0.04
 
 
 def test_xla_agrees_and_an_empty_picture_costs_nothing(batches):

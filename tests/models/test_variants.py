@@ -97,22 +97,18 @@ def test_a_shorter_schedule_scales_steps_and_epochs():
 
 @pytest.mark.parametrize("draw", ["views", "models", "categories"])
 @pytest.mark.parametrize("variant", WITH_PICTURES)
-def test_with_few_clouds_both_sides_get_the_same_labelled_examples(larger, draw, variant):
+def test_with_few_clouds_the_other_models_give_only_pictures(larger, draw, variant):
+    *shared, last = variant_of(TINY, variant).phases
+    assert set(variant_of(TINY, "few_clouds").phases) <= set(shared)
     with Store(larger) as store:
         labelled = labelled_models(store, LABELLED_SHARE, seed=0)
         assert sorted(store.categories[labelled]) == sorted(set(store.categories))
         assert set(labelled) != set(labelled_models(store, LABELLED_SHARE, seed=1))
-        alone, mixed = (
-            TrainingOrder(store, dataclasses.replace(joint_of(name), draw=draw), 0)
-            for name in ("few_clouds", variant)
-        )
-        first, both = (
-            np.array([order.views_at(s) for s in range(400)]) for order in (alone, mixed)
-        )
-        assert_array_equal(first, both[:, mixed.is_labelled])
-        assert set(store.models_of(first.ravel())) == set(labelled)
-        bare = store.models_of(both[:, ~mixed.is_labelled].ravel())
-        assert set(bare) == set(store.models_in("train")) - set(labelled)
+        order = TrainingOrder(store, dataclasses.replace(last, draw=draw), 0)
+        models = store.models_of(np.array([order.views_at(step) for step in range(400)]))
+        assert set(models[:, order.is_labelled].ravel()) == set(labelled)
+        others = set(store.models_in("train")) - set(labelled)
+        assert set(models[:, ~order.is_labelled].ravel()) == others
 
 
 def test_fewer_labels_do_not_shorten_a_schedule_of_epochs(larger):
@@ -121,6 +117,7 @@ def test_fewer_labels_do_not_shorten_a_schedule_of_epochs(larger):
             (phase.name, TrainingOrder(store, phase, 0).steps)
             for name in ("full", "few_clouds", *WITH_PICTURES)
             for phase in variant_of(PAPER, name).phases
+            if not phase.bare_pictures
         }
     assert len(lengths) == len(PAPER.phases)
 
@@ -147,7 +144,7 @@ def test_the_clouds_and_cameras_of_bare_pictures_teach_nothing(model, larger, va
     expected = losses_on(larger)
     assert all(expected > 0)
     assert_array_equal(losses_on(scrambled(others)), expected)
-    assert list(losses_on(scrambled(labelled)) != expected) == [True] * 4 + [False] * 3
+    assert list(losses_on(scrambled(labelled)) != expected) == [True] * 2 + [False] * 3
 
 
 def test_bare_pictures_need_models_without_clouds(store):

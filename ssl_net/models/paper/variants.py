@@ -9,7 +9,7 @@ from ssl_net.settings import Phase
 
 LABELLED_SHARE = 0.1
 # These weights are relative to the unsquared chamfer distance.
-_EMD_WEIGHT, _PROJECTION_WEIGHT, _STRONG_SILHOUETTE_WEIGHT = 0.5, 4.0, 0.2
+_EMD_WEIGHT, _PROJECTION_WEIGHT, _STRONG_SILHOUETTE_WEIGHT = 0.5, 3.0, 0.2
 _SHAPE_NETWORKS = ("image_encoder", "point_decoder")
 
 
@@ -63,18 +63,18 @@ def _weight(phase: Phase, beside_unsquared: float) -> float:
     return beside_unsquared * (EQUATION_1_STEEPNESS if phase.squared_chamfer else 1)
 
 
-def _with_unlabelled_images(joint: Phase) -> Phase:
-    """Returns the phase with its labelled examples as before, and three quarters as many more."""
-    more = math.ceil(0.75 * joint.batch_size)
-    return replace(joint, batch_size=joint.batch_size + more, bare_pictures=more)
+def _self_supervised(joint: Phase) -> Phase:
+    """Returns a phase that adds unlabelled images. It follows `joint`, to start with a pose net."""
+    labelled, bare = math.ceil(joint.batch_size / 2), math.ceil(0.75 * joint.batch_size)
+    return replace(joint, name="self_supervised", batch_size=labelled + bare, bare_pictures=bare)
 
 
 def _projection(phases: Phases) -> Phases:
     """Returns phases in which a geometric projection takes the place of the learned renderer."""
     phases = _no_silhouette_loss(phases)
-    joint = _with_unlabelled_images(phases["joint"])
-    weight = _weight(joint, _PROJECTION_WEIGHT)
-    return {**phases, "joint": replace(joint, views_per_object=3, projection_weight=weight)}
+    last = _self_supervised(phases["joint"])
+    last = replace(last, views_per_object=3, projection_weight=_weight(last, _PROJECTION_WEIGHT))
+    return {**phases, last.name: last}
 
 
 _label_few = setting(labelled_share=LABELLED_SHARE)
@@ -85,12 +85,11 @@ def _few_clouds(phases: Phases) -> Phases:
 
 
 def _few_clouds_all_pictures(phases: Phases) -> Phases:
+    """Returns `_few_clouds`' phases, with stage 2, and then Eq. 8 on every model's pictures."""
     few = _strong_silhouette_loss(_label_few(phases))
-    return {
-        **few,
-        "silhouette_autoencoder": phases["silhouette_autoencoder"],
-        "joint": _with_unlabelled_images(few["joint"]),
-    }
+    last = _self_supervised(few["joint"])
+    every_silhouette = {"silhouette_autoencoder": phases["silhouette_autoencoder"]}
+    return few | _few_clouds(phases) | every_silhouette | {last.name: last}
 
 
 def _few_clouds_projection(phases: Phases) -> Phases:
