@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ssl_net.errors import UserError
-from ssl_net.files.cloud_writer import FORMATS
 from ssl_net.files.replacement import digest_of, require_replaceable
 from ssl_net.files.text import read_json
+from ssl_net.inference.saving import FORMATS, holds_mesh
 from ssl_net.preprocessing.photographs import PREVIEW_ENDING, pictures_in
 
 PREVIEW_FORMATS = ("png", "html")
@@ -28,6 +28,7 @@ class Task(NamedTuple):
     cloud: Path
     preview: Path | None
     is_named: bool  # Whether the user chose the cloud's name.
+    is_mesh: bool = False  # Whether the cloud's file gets a mesh in place of the points.
 
     @property
     def record(self) -> Path:
@@ -41,9 +42,16 @@ class Task(NamedTuple):
 
 
 def plan(
-    places: Sequence[Path], mask: Path | None, out: str, form: str | None, preview: str | None
+    places: Sequence[Path],
+    mask: Path | None,
+    out: str,
+    form: str | None,
+    preview: str | None,
+    mesh: bool = False,
 ) -> list[Task]:
     """Returns a task for each picture in the places. `preview` is a format or a file's name."""
+    if form not in (None, *FORMATS):
+        raise UserError(f"--format takes {', '.join(FORMATS)}")
     found = (path for place in places for path in pictures_in(place))
     pictures = list({os.path.abspath(path): path for path in found}.values())
     masks = _masks(mask, len(pictures))
@@ -71,6 +79,7 @@ def plan(
             cloud,
             _preview(cloud, preview, len(pictures)),
             not is_folder,
+            holds_mesh(cloud.suffix.lower()[1:], mesh),
         )
         for picture, cloud in zip(pictures, clouds, strict=True)
     ]

@@ -2,11 +2,18 @@
 
 import dataclasses
 import functools
+import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ssl_net.errors import UserError
 from ssl_net.geometry.colouring import colours_of
+from ssl_net.geometry.normals import normals_of
+from ssl_net.inference import saving
+
+if TYPE_CHECKING:
+    import trimesh
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,9 +40,53 @@ class Reconstruction:
         scenes = zip(self.points, self.rotations, self.translations, self.pictures, strict=True)
         return np.stack([colours_of(*scene) for scene in scenes])
 
+    @functools.cached_property
+    def normals(self) -> np.ndarray:
+        """The points' unit normals (B, n, 3), which point outwards."""
+        return np.stack([normals_of(cloud) for cloud in self.points])
+
+    @functools.cached_property
+    def meshes(self) -> list["trimesh.Trimesh"]:
+        """A closed surface around each cloud, in the same frame, with a colour for each vertex."""
+        import trimesh
+
+        from ssl_net.geometry.meshing import surface_of
+
+        meshes = [trimesh.Trimesh(*surface_of(cloud), process=False) for cloud in self.points]
+        if self.rotations is not None and self.translations is not None:
+            for mesh, *view in zip(meshes, *self.poses, self.pictures, strict=True):
+                mesh.visual.vertex_colors = colours_of(np.asarray(mesh.vertices), *view)
+        return meshes
+
+    @property
+    def poses(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rotations and the translations. Weights that give none raise `UserError`."""
+        if self.rotations is None or self.translations is None:
+            raise UserError("these weights have no pose net, which learns in stage 3")
+        return self.rotations, self.translations
+
     @property
     def camera_points(self) -> np.ndarray:
         """The points (B, n, 3) in the camera's frame: x right, y down and z ahead."""
-        if self.rotations is None or self.translations is None:
-            raise UserError("these weights have no pose net, which learns in stage 3")
-        return self.points @ self.rotations.swapaxes(1, 2) + self.translations[:, None]
+        rotations, translations = self.poses
+        return self.points @ rotations.swapaxes(1, 2) + translations[:, None]
+
+    def save(
+        self,
+        path: str | os.PathLike,
+        mesh: bool = False,
+        size: saving.Size | str | None = None,
+        frame: str = "object",
+    ) -> np.ndarray:
+        """Writes a batch of one to a file, in the format of its suffix.
+
+        Args:
+            path: The file to replace. OBJ and STL hold a mesh, and XYZ and NPY a cloud.
+            mesh: Whether PLY and GLB hold a mesh in place of the cloud.
+            size: The longest side, such as `45cm`, or the height, such as `height:0.9m`.
+            frame: `object` is upright, and `camera` has x right, y down and z ahead.
+
+        Returns:
+            The matrix (4, 4) that takes `points` to the file's axes and units.
+        """
+        return saving.save(path, self, mesh, size, frame)

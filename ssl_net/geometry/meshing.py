@@ -1,0 +1,159 @@
+"""Wraps a cloud in one closed surface.
+
+The solid is the cloud's morphological closing: what a ball that rolls over the points cannot
+reach. Unlike Poisson reconstruction, this needs no normals, which a leg that is one line of points
+does not have. SciPy gives the distance fields, and scikit-image's marching cubes the surface.
+Lengths are shares of the cloud's diagonal.
+"""
+
+import itertools
+
+import numpy as np
+from scipy import ndimage, sparse, spatial
+from scipy.sparse import csgraph
+from skimage.measure import marching_cubes
+
+from ssl_net.errors import UserError
+from ssl_net.geometry.frames import bounding_box
+from ssl_net.geometry.normals import principal_axes
+
+_VOXEL = 0.009
+# The ball's radius, in usual gaps between points, and its limits. A smaller one falls through.
+_BALL, _BALL_LIMITS = 4.0, (0.05, 0.1)
+# A group of fewer points than this is noise if it lies so many usual gaps, and so far, from all
+# others.
+_LEAST_GROUP, _STRAY_GAPS, _STRAY = 3, 3.0, 0.045
+_NEIGHBOURS = 10
+# A neighbourhood is a line if its second variance is below this share of its largest.
+_LINE = 0.5
+# In voxels: the blur of the distance field, how far the surface lies outside the closing, and the
+# least radius of a thin part. Below half a voxel's diagonal, such a part would break up.
+_BLUR, _OFFSET, _THINNEST = 1.0, 1.05, 1.0
+# The field keeps this far from zero, so that no two vertices fall together.
+_MARGIN = 0.05
+_SMOOTHING_ROUNDS = 10
+
+
+def surface_of(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the vertices (V, 3) and faces (F, 3) of a surface around a cloud (n, 3).
+
+    It is a closed manifold in one piece, with no cavity, and its faces wind anticlockwise as seen
+    from outside.
+    """
+    centre, sides = bounding_box(cloud.astype(float))
+    if not 0 < (diagonal := np.linalg.norm(sides)) < np.inf:
+        raise UserError("the cloud has no extent, or is not finite, so it has no surface")
+    points = np.unique((cloud - centre) / diagonal, axis=0)
+    tree = spatial.KDTree(points)
+    gap = np.median(tree.query(points, [2])[0])
+    near = tree.sparse_distance_matrix(
+        tree, max(_STRAY_GAPS * gap, _STRAY), output_type="coo_matrix"
+    )
+    _, groups = csgraph.connected_components(near)
+    sizes = np.bincount(groups)
+    points = _joined(_denoised(points[sizes[groups] >= min(_LEAST_GROUP, sizes.max())]) / _VOXEL)
+
+    ball = np.clip(_BALL * gap, *_BALL_LIMITS) / _VOXEL
+    corner = points.min(axis=0) - ball - 2
+    # The solid never reaches the rim that the ball needed.
+    rim = int(ball) - 3
+    field = _one_solid(_depths(points - corner, ball)[rim:-rim, rim:-rim, rim:-rim])
+    vertices, faces, _, _ = marching_cubes(field, 0, gradient_direction="ascent")
+    return centre + diagonal * _VOXEL * (corner + rim + _smoothed(vertices, faces)), faces
+
+
+def _denoised(points: np.ndarray) -> np.ndarray:
+    """Moves points (n, 3) onto the plane of their neighbours, or towards their line."""
+    _, centres, variances, axes = principal_axes(points, _NEIGHBOURS)
+    kept = np.minimum(variances / (_LINE * variances[:, 2:] + 1e-18), 1) * [0, 1, 1]
+    along = ((points - centres)[:, None] @ axes)[:, 0]
+    return centres + (axes @ (kept * along)[..., None])[..., 0]
+
+
+def _joined(points: np.ndarray) -> np.ndarray:
+    """Adds points, half a voxel apart, along the minimum spanning tree of points (n, 3) in voxels.
+
+    These bridge the gaps in a leg, and tie every part to the rest.
+    """
+    # The Delaunay edges hold that tree. Corners far around the points keep them from being flat.
+    far = np.array(list(itertools.product((-10, 10), repeat=3))) / _VOXEL
+    starts, others = spatial.Delaunay(np.concatenate([points, far])).vertex_neighbor_vertices
+    ends = np.array([np.repeat(np.arange(len(starts) - 1), np.diff(starts)), others])
+    first, second = ends[:, (ends < len(points)).all(axis=0)]
+    lengths = np.linalg.norm(points[first] - points[second], axis=1)
+    graph = sparse.csr_matrix((lengths, (first, second)), (len(points),) * 2)
+    tree = csgraph.minimum_spanning_tree(graph).tocoo()
+    counts = np.ceil(2 * tree.data).astype(int)
+    edges = np.repeat(np.arange(len(counts)), counts)
+    shares = ((np.cumsum(counts)[edges] - np.arange(len(edges))) / counts[edges])[:, None]
+    added = shares * points[tree.row[edges]] + (1 - shares) * points[tree.col[edges]]
+    return np.concatenate([added, points])
+
+
+def _depths(points: np.ndarray, ball: float) -> np.ndarray:
+    """Returns how deep each voxel (X, Y, Z) lies in the solid around points (n, 3), in voxels."""
+    shape = np.ceil(points.max(axis=0) + ball + 3).astype(int)
+    voxels = np.indices(shape, np.float32)
+    owners = np.full(shape, -1)
+    owners[tuple(np.rint(points).astype(int).T)] = np.arange(len(points))
+    nearest = owners[tuple(_nearest_outside(owners < 0))]
+    to_points = np.linalg.norm(points.T.astype(np.float32)[:, nearest] - voxels, axis=0)
+
+    # A ball is as large as its centre's distance to the points, which gives fractions of a voxel.
+    centres = _nearest_outside(_filled(to_points < ball))
+    to_ball = np.linalg.norm(centres - voxels, axis=0) - to_points[tuple(centres)]
+    closing = ndimage.gaussian_filter(np.maximum(to_ball, -to_points), _BLUR, output=np.float32)
+    return np.maximum(closing + _OFFSET, _THINNEST - to_points)
+
+
+def _nearest_outside(region: np.ndarray) -> np.ndarray:
+    """Returns the indices (3, X, Y, Z) of the nearest voxel that is not in a region (X, Y, Z)."""
+    return ndimage.distance_transform_edt(region, return_distances=False, return_indices=True)
+
+
+def _filled(region: np.ndarray) -> np.ndarray:
+    """Returns a region (X, Y, Z) with its cavities. `binary_fill_holes` is many times slower."""
+    spaces, _ = ndimage.label(~region)
+    return spaces != spaces[0, 0, 0]
+
+
+def _one_solid(depths: np.ndarray) -> np.ndarray:
+    """Returns the field (X, Y, Z) with its largest part alone positive, and no cavity in that."""
+    parts, _ = ndimage.label(depths > 0, np.ones((3, 3, 3)))
+    solid = parts == np.bincount(parts[parts > 0]).argmax()
+    while _join_diagonals(solid):
+        pass
+    solid = _filled(solid)
+    return np.where(solid, np.maximum(depths, _MARGIN), np.minimum(depths, -_MARGIN))
+
+
+def _join_diagonals(solid: np.ndarray) -> bool:
+    """Fills the squares and cubes in which voxels touch only diagonally, and says if there was one.
+
+    Marching cubes has to guess in those, and its guesses can give an edge four faces.
+    """
+    offsets = list(itertools.product((slice(-1), slice(1, None)), repeat=3))
+    cube = [solid[offset] for offset in offsets]
+    count = sum(corner.view(np.uint8) for corner in cube)
+    squares = [(0, 3, 1, 2), (0, 5, 1, 4), (0, 6, 2, 4)]
+    unclear = {
+        (a, b, c, d): (cube[a] == cube[b]) & (cube[c] == cube[d]) & (cube[a] != cube[c])
+        for a, b, c, d in squares
+    }
+    pairs = [cube[a].view(np.uint8) + cube[7 - a] for a in range(4)]
+    unclear[tuple(range(8))] = np.any(
+        [(count == 2) & (pair == 2) | (count == 6) & (pair == 0) for pair in pairs], axis=0
+    )
+    for corners, places in unclear.items():
+        for corner in corners:
+            cube[corner] |= places
+    return any(places.any() for places in unclear.values())
+
+
+def _smoothed(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Returns vertices (V, 3) after Taubin's smoothing, which does not shrink the surface."""
+    edges = sparse.csr_array((np.ones(faces.size), (faces.ravel(), faces[:, [1, 2, 0]].ravel())))
+    mean = sparse.diags_array(1 / edges.sum(axis=1)) @ edges
+    for step in (0.5, -0.53) * _SMOOTHING_ROUNDS:
+        vertices = vertices + step * (mean @ vertices - vertices)
+    return vertices
