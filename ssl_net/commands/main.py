@@ -13,6 +13,7 @@ from ssl_net.commands import (
     inspect,
     predict,
     prepare,
+    serve,
     tensorboard,
     train,
 )
@@ -24,6 +25,7 @@ COMMANDS: dict[str, Command] = {
     "train": Command(train.__doc__, train.define, train.run),
     "evaluate": Command(evaluate.__doc__, evaluate.define, evaluate.run),
     "predict": Command(predict.__doc__, predict.define, predict.run, ("IMAGE...",)),
+    "serve": Command(serve.__doc__, serve.define, serve.run),
     "export": Command(export.__doc__, export.define, export.run),
     "tensorboard": Command(tensorboard.__doc__, tensorboard.define, tensorboard.run),
     "distance": Command(distance.__doc__, distance.define, distance.run, ("A", "B")),

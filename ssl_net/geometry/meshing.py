@@ -9,6 +9,7 @@ Lengths are shares of the cloud's diagonal.
 import itertools
 
 import numpy as np
+import trimesh
 from scipy import ndimage, sparse, spatial
 from scipy.sparse import csgraph
 from skimage.measure import marching_cubes
@@ -19,7 +20,9 @@ from ssl_net.geometry.normals import principal_axes
 
 _VOXEL = 0.009
 # The ball's radius, in usual gaps between points, and its limits. A smaller one falls through.
-_BALL, _BALL_LIMITS = 4.0, (0.05, 0.1)
+_BALL, _BALL_LIMITS = 3.2, (0.04, 0.1)
+# The larger balls, as multiples of that, and how many times as wide as one a chamber must be.
+_LARGER_BALLS, _ROOMY = np.array([1.25, 1.6]), 1.15
 # A group of fewer points than this is noise if it lies so many usual gaps, and so far, from all
 # others.
 _LEAST_GROUP, _STRAY_GAPS, _STRAY = 3, 3.0, 0.045
@@ -28,10 +31,12 @@ _NEIGHBOURS = 10
 _LINE = 0.5
 # In voxels: the blur of the distance field, how far the surface lies outside the closing, and the
 # least radius of a thin part. Below half a voxel's diagonal, such a part would break up.
-_BLUR, _OFFSET, _THINNEST = 1.0, 1.05, 1.0
-# The field keeps this far from zero, so that no two vertices fall together.
-_MARGIN = 0.05
+_BLUR, _OFFSET, _THINNEST = 1.0, 1.3, 1.0
+# The field keeps this far from zero, so that no face is a sliver and no neck is pinched.
+_MARGIN = 0.3
 _SMOOTHING_ROUNDS = 10
+# In voxels: how far the surface is drawn in again, and the radius that a thin part keeps.
+_INSET, _KEPT_RADIUS = 1.1, 0.75
 
 
 def surface_of(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,11 +60,13 @@ def surface_of(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     ball = np.clip(_BALL * gap, *_BALL_LIMITS) / _VOXEL
     corner = points.min(axis=0) - ball - 2
-    # The solid never reaches the rim that the ball needed.
-    rim = int(ball) - 3
-    field = _one_solid(_depths(points - corner, ball)[rim:-rim, rim:-rim, rim:-rim])
+    # Only the ball needed so wide a rim. One empty layer ensures that the surface is closed.
+    rim = int(ball) - 1
+    depths = _depths(points - corner, ball)[rim:-rim, rim:-rim, rim:-rim]
+    field = _one_solid(np.pad(depths, 1, constant_values=-1))
     vertices, faces, _, _ = marching_cubes(field, 0, gradient_direction="ascent")
-    return centre + diagonal * _VOXEL * (corner + rim + _smoothed(vertices, faces)), faces
+    vertices = corner + rim - 1 + _refined(vertices, faces, field)
+    return centre + diagonal * _VOXEL * vertices, faces
 
 
 def _denoised(points: np.ndarray) -> np.ndarray:
@@ -100,10 +107,28 @@ def _depths(points: np.ndarray, ball: float) -> np.ndarray:
     to_points = np.linalg.norm(points.T.astype(np.float32)[:, nearest] - voxels, axis=0)
 
     # A ball is as large as its centre's distance to the points, which gives fractions of a voxel.
-    centres = _nearest_outside(_filled(to_points < ball))
+    centres = _nearest_outside(_out_of_reach(to_points, ball))
     to_ball = np.linalg.norm(centres - voxels, axis=0) - to_points[tuple(centres)]
     closing = ndimage.gaussian_filter(np.maximum(to_ball, -to_points), _BLUR, output=np.float32)
     return np.maximum(closing + _OFFSET, _THINNEST - to_points)
+
+
+def _out_of_reach(to_points: np.ndarray, ball: float) -> np.ndarray:
+    """Returns where (X, Y, Z) the ball's centre cannot go, given the distances to the points.
+
+    One gap in a wall would let it in to pit the whole wall, so a chamber that holds in a somewhat
+    larger ball is shut.
+    """
+    blocked = to_points < ball
+    enclosed = _filled(blocked)
+    for larger in ball * _LARGER_BALLS:
+        # The grid's rim is narrower than this ball, which must be free to roll around it.
+        spaces, _ = ndimage.label(np.pad(to_points >= larger, 1, constant_values=True))
+        chambers = (spaces[1:-1, 1:-1, 1:-1] > 1) & (to_points > _ROOMY * larger) & ~enclosed
+        if chambers.any():
+            near = ndimage.distance_transform_edt(~chambers) < _ROOMY * larger
+            enclosed = _filled(enclosed | near)
+    return enclosed
 
 
 def _nearest_outside(region: np.ndarray) -> np.ndarray:
@@ -150,10 +175,20 @@ def _join_diagonals(solid: np.ndarray) -> bool:
     return any(places.any() for places in unclear.values())
 
 
-def _smoothed(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Returns vertices (V, 3) after Taubin's smoothing, which does not shrink the surface."""
+def _refined(vertices: np.ndarray, faces: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """Smooths vertices (V, 3), and draws them in where the solid can spare the offset."""
     edges = sparse.csr_array((np.ones(faces.size), (faces.ravel(), faces[:, [1, 2, 0]].ravel())))
     mean = sparse.diags_array(1 / edges.sum(axis=1)) @ edges
+    # Taubin's steps, in and out by turns, smooth a surface without shrinking it.
     for step in (0.5, -0.53) * _SMOOTHING_ROUNDS:
         vertices = vertices + step * (mean @ vertices - vertices)
-    return vertices
+
+    # The normals cancel where the surface bends sharply, so that it does not fold there.
+    normals = trimesh.Trimesh(vertices, faces, process=False).vertex_normals
+    normals = mean @ (mean @ (mean @ normals))
+    depths = np.arange(0.75, 2 * (_INSET + _KEPT_RADIUS) + 0.5, 0.5)
+    probes = vertices.T[:, None] - depths[:, None] * normals.T[:, None]
+    is_inside = ndimage.map_coordinates(field, probes, order=1) > 0
+    radii = (1 + is_inside.cumprod(axis=0).sum(axis=0)) / 4
+    insets = np.clip(radii - _KEPT_RADIUS, 0, _INSET)
+    return vertices - (mean @ (mean @ (mean @ (mean @ insets))))[:, None] * normals

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,31 +13,32 @@ from ssl_net.files.atomic import write_text
 from ssl_net.files.folders import as_name
 from ssl_net.files.pictures import read_picture
 from ssl_net.geometry import camera
-from ssl_net.inference.predictor import Predictor
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.plots import viewer
 from ssl_net.plots.cloud_pictures import COMMON_ROTATION, PREDICTED_COLOUR, cloud_picture
 from ssl_net.plots.panels import Panel, draw_panels, save_figure
 
+if TYPE_CHECKING:
+    from ssl_net.inference.predictor import Predictor
+
 _PHOTOGRAPH_SIDE = 320
-_OTHER_VIEWS = {
-    "From the side": camera.rotations_at(np.radians(90), np.radians(10)),
-    "From behind": camera.rotations_at(np.radians(215), np.radians(35)),
-}
 
 
 def write_preview(
-    path: Path, photograph: Path, predictor: Predictor, result: Reconstruction
+    path: Path, photograph: Path, predictor: "Predictor", result: Reconstruction, mesh: bool = False
 ) -> None:
-    """Writes the preview of a batch of one, as PNG or HTML according to the suffix."""
+    """Writes the preview of a batch of one, as PNG or HTML according to the suffix.
+
+    With `mesh`, the HTML page shows the mesh in place of the cloud.
+    """
     if path.suffix.lower() == ".html":
-        write_text(path, _page(photograph, predictor, result))
+        write_text(path, _page(photograph, predictor, result, mesh))
     else:
         save_figure(draw_reconstructions([photograph], predictor, result), path)
 
 
 def draw_reconstructions(
-    photographs: Sequence[Path], predictor: Predictor, result: Reconstruction, dpi: int = 150
+    photographs: Sequence[Path], predictor: "Predictor", result: Reconstruction, dpi: int = 150
 ) -> Figure:
     """Draws a row for each photograph, with its mask, its cloud and any recovered silhouette."""
     recovered = predictor.recovered_silhouettes(result)
@@ -44,23 +46,47 @@ def draw_reconstructions(
     for index, path in enumerate(photographs):
         cloud, colour, seen_from = _scene(result, index)
         row = [Panel(_thumbnail(path), as_name(path.name)), Panel(result.pictures[index, ..., 3])]
-        row += [Panel(cloud_picture(cloud, r, colour)) for r in (seen_from, *_OTHER_VIEWS.values())]
+        row.append(Panel(cloud_picture(cloud, seen_from, colour)))
+        for rotation, where in zip(views_across(seen_from), ("to the left", "below"), strict=True):
+            caption = f"camera {where}" if predictor.has_pose else ""
+            row.append(Panel(cloud_picture(cloud, rotation, colour), caption))
         rows.append(row if recovered is None else [*row, Panel(recovered[index, ..., 0])])
     first = "As photographed" if predictor.has_pose else "From the front"
-    headings = ["Photograph", "Mask", first, *_OTHER_VIEWS, "Recovered"][: len(rows[0])]
-    return draw_panels(rows, headings, f"Weights: {predictor.description}", dpi)
+    headings = ["Photograph", "Mask", first, "From the side", "From above", "Recovered"]
+    return draw_panels(rows, headings[: len(rows[0])], f"Weights: {predictor.description}", dpi)
 
 
-def _page(photograph: Path, predictor: Predictor, result: Reconstruction) -> str:
+def views_across(rotation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns cameras R (3, 3) at the side and overhead, which show the depth that R (3, 3) hides.
+
+    The first looks at right angles to R, which then lies to its left. To the second, R lies below.
+    """
+    azimuth, _ = camera.angles_of(rotation)
+    side = camera.rotations_at(azimuth - np.pi / 2, np.zeros(()))
+    return side, camera.rotations_at(azimuth, np.array(np.pi / 2))
+
+
+def turnable(result: Reconstruction, mesh: bool) -> tuple[list[dict], dict[str, Any]]:
+    """Returns Plotly's traces and layout for the cloud or the mesh of a batch of one."""
     cloud, colour, seen_from = _scene(result, 0)
+    if mesh:
+        (surface,) = result.meshes
+        colour = colour if isinstance(colour, str) else surface.visual.vertex_colors[:, :3] / 255
+        trace = viewer.mesh_trace(surface.vertices, surface.faces, colour)
+    else:
+        trace = viewer.cloud_trace(cloud, colour, size=4.5)
+    return [trace], {"scene": viewer.scene(seen_from), "margin": dict.fromkeys("lrtb", 0)}
+
+
+def _page(photograph: Path, predictor: "Predictor", result: Reconstruction, mesh: bool) -> str:
     seen = np.rint(255 * result.pictures[0, ..., :3].clip(0, 1)).astype(np.uint8)
     pictures = {"the photograph": _thumbnail(photograph), "what the network saw": seen}
-    layout = {"scene": viewer.scene(seen_from), "height": 620, "margin": dict.fromkeys("lrtb", 0)}
+    traces, layout = turnable(result, mesh)
     parts = [
         f'<p class="note">Weights: {html.escape(predictor.description)}</p>',
         *(f'<img height="192" alt="{k}" src="{viewer.data_url(v)}">' for k, v in pictures.items()),
-        "<p>Drag the cloud to turn it.</p>",
-        viewer.embedded([viewer.cloud_trace(cloud, colour, size=4.5)], layout),
+        f"<p>Drag the {'mesh' if mesh else 'cloud'} to turn it.</p>",
+        viewer.embedded(traces, {**layout, "height": 620}),
     ]
     return viewer.page(as_name(photograph.name), parts)
 

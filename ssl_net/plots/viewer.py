@@ -1,4 +1,4 @@
-"""Builds self-contained HTML pages with clouds that can be turned."""
+"""Builds self-contained HTML pages with clouds and meshes that can be turned."""
 
 import base64
 import html
@@ -60,6 +60,18 @@ def cloud_trace(cloud: np.ndarray, colour: str | np.ndarray, size: float = 2.6) 
     x, y, z = _upright(cloud.astype(float)).round(3).T.tolist()
     style = {"type": "scatter3d", "mode": "markers", "hoverinfo": "skip"}
     return {**style, "x": x, "y": y, "z": z, "marker": {**marker, "size": size}}
+
+
+def mesh_trace(vertices: np.ndarray, faces: np.ndarray, colour: str | np.ndarray) -> dict[str, Any]:
+    """Returns the Plotly trace of a mesh. `colour` is a name, or RGB (V, 3) from 0 to 1."""
+    rgb = np.broadcast_to(to_rgb(colour) if isinstance(colour, str) else colour, vertices.shape)
+    places = dict(zip("xyz", _upright(vertices).round(4).T.tolist(), strict=True))
+    corners = dict(zip("ijk", faces.T.tolist(), strict=True))
+    # Plotly drops normals that are shorter than its thresholds, which suit far larger faces.
+    lighting = {"ambient": 0.55, "diffuse": 0.6, "specular": 0.25, "roughness": 0.6}
+    lighting |= {"vertexnormalsepsilon": 0, "facenormalsepsilon": 0}
+    style = {"type": "mesh3d", "hoverinfo": "skip", "lighting": lighting}
+    return {**style, **places, **corners, "vertexcolor": np.rint(255 * rgb).astype(int).tolist()}
 
 
 def scene(rotation: np.ndarray) -> dict[str, Any]:
