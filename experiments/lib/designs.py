@@ -43,7 +43,7 @@ ABLATION = Design(
     "ablation",
     (
         *("full", "no_pose_net", "stage_1", "end_to_end"),
-        *("no_silhouette_loss", "weak_silhouette_loss", "chamfer_only"),
+        *("no_silhouette_loss", "strong_silhouette_loss", "chamfer_only", "emd"),
     ),
     (
         Contrast("Pose net, as in the paper", "full", "no_pose_net"),
@@ -52,12 +52,13 @@ ABLATION = Design(
         Contrast("Eq. 8 at equal steps, learned pose", "full", "no_silhouette_loss"),
         Contrast("Eq. 8 at equal steps, labelled pose", "no_pose_net", "chamfer_only"),
         Contrast(
-            "Eq. 8 at equal steps, a tenth of its weight",
-            "weak_silhouette_loss",
+            "Eq. 8 at equal steps, 20 times its weight",
+            "strong_silhouette_loss",
             "no_silhouette_loss",
         ),
         Contrast("Point auto-encoder at equal steps", "chamfer_only", "end_to_end"),
         Contrast("More steps, with chamfer alone", "chamfer_only", "stage_1"),
+        Contrast("Approximate matching in the loss", "emd", "full"),
     ),
 )
 
