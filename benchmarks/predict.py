@@ -54,15 +54,17 @@ def time_calls(run_dir: Path, views: np.ndarray) -> None:
     import tensorflow as tf
     from limits import share_of_product_rate
 
-    predictor = ssl_net.load(run_dir)
+    from ssl_net.inference.keras_network import KerasNetwork
+
+    predictor, network = ssl_net.load(run_dir), KerasNetwork(run_dir)
     print(f"Weights: {predictor.description}\n")
 
     def row(count: int) -> list[str]:
         framed = predictor.predict(views[:count]).pictures
         repeats = max(3, 100 // count)
         ours = milliseconds(lambda: predictor.predict(views[:count]), repeats)
-        keras = milliseconds(lambda: predictor.model.predict(framed, verbose=0), repeats)
-        graph = tf.function(predictor.outputs).get_concrete_function(framed).graph
+        keras = milliseconds(lambda: network.model.predict(framed, verbose=0), repeats)
+        graph = tf.function(network.outputs).get_concrete_function(framed).graph
         limit = share_of_product_rate(graph, ours / 1000)
         return [str(count), f"{ours:.1f} ms", f"{keras:.1f} ms", f"{keras / ours:.2f}x", limit]
 

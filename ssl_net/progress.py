@@ -5,7 +5,7 @@ import sys
 from tqdm import tqdm
 
 
-def progress_bar(label: str, total: int, unit: str, done: int = 0) -> tqdm:
+def progress_bar(label: str, total: int, unit: str, done: int = 0, is_shown: bool = True) -> tqdm:
     """Returns a progress bar with the time left, redrawn seldom when it goes to a log file."""
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
@@ -16,5 +16,6 @@ def progress_bar(label: str, total: int, unit: str, done: int = 0) -> tqdm:
         mininterval=interval,
         maxinterval=60,
         smoothing=0.02,
+        disable=not is_shown,
         dynamic_ncols=True,
     )

@@ -35,10 +35,10 @@ def run(values: flags.FlagValues) -> None:
     outputs = OutputSet([folder], receipt, f"export of {run_dir.resolve()}", inputs=[run_dir])
     outputs.check()
     start_tensorflow()
-    from ssl_net.inference.predictor import Predictor
+    from ssl_net.inference.keras_network import KerasNetwork
     from ssl_net.inference.saved_model import export
 
-    predictor = Predictor(run_dir)
+    network = KerasNetwork(run_dir)
     with outputs.writing() as scratch:
-        export(predictor, scratch[folder])
-    print(f"Weights:    {predictor.description}\nSavedModel: {out}")
+        export(network, scratch[folder])
+    print(f"Weights:    {network.description}\nSavedModel: {out}")

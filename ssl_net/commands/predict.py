@@ -10,19 +10,15 @@ picture, give --box. The pose goes to <cloud>.json.
 import functools
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from absl import flags
 
 from ssl_net.commands import trained_run
-from ssl_net.commands.runner import start_tensorflow
+from ssl_net.commands.runner import start_tensorflow, without_native_logs
 from ssl_net.errors import UserError
 from ssl_net.runs.run_folder import SHIPPED, require_run
 
-if TYPE_CHECKING:
-    from ssl_net.inference.predictor import Predictor
-
-_MOST_UNCOMPILED = 64
+_MOST_UNCOMPILED, _MOST_WITHOUT_BAR = 64, 16
 
 
 def define(values: flags.FlagValues) -> None:
@@ -48,10 +44,15 @@ def define(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, *images: str) -> None:
+    from tqdm import tqdm
+
     from ssl_net.files.cloud_writer import FORMATS
     from ssl_net.inference.bulk import predict_all
     from ssl_net.inference.outputs import plan
+    from ssl_net.inference.predictor import Predictor
+    from ssl_net.inference.shipped_network import is_shipped
     from ssl_net.preprocessing.photographs import as_box
+    from ssl_net.progress import progress_bar
 
     if not values.out:
         raise UserError("give --out, a file such as cloud.ply, or a folder")
@@ -66,22 +67,26 @@ def run(values: flags.FlagValues, *images: str) -> None:
     require_run(run_dir)
 
     @functools.cache
-    def predictor() -> "Predictor":
-        start_tensorflow()
-        from ssl_net.inference.predictor import Predictor
-
+    def predictor() -> Predictor:
+        if not is_shipped(run_dir):
+            start_tensorflow()
         loaded = Predictor(run_dir, compiled=len(tasks) > _MOST_UNCOMPILED)
-        print(f"Weights: {loaded.description}")
+        tqdm.write(f"Weights: {loaded.description}")
         return loaded
 
-    failures = 0
-    for outcome in predict_all(tasks, predictor, box, values.frame, values.overwrite):
-        if not isinstance(outcome, UserError):
-            print(f"{outcome.picture}: {', '.join(map(str, outcome.outputs))}", flush=True)
-        elif len(tasks) == 1:
-            raise outcome
-        else:
-            failures += 1
-            print(f"skipped: {outcome}", file=sys.stderr)
+    failures, has_bar = 0, len(tasks) > _MOST_WITHOUT_BAR
+    with without_native_logs():
+        outcomes = predict_all(tasks, predictor, box, values.frame, values.overwrite)
+        with progress_bar("predict", len(tasks), "picture", is_shown=has_bar) as bar:
+            for outcome in outcomes:
+                if not isinstance(outcome, UserError):
+                    tqdm.write(f"{outcome.picture}: {', '.join(map(str, outcome.outputs))}")
+                    sys.stdout.flush()
+                elif len(tasks) == 1:
+                    raise outcome
+                else:
+                    failures += 1
+                    tqdm.write(f"skipped: {outcome}", sys.stderr)
+                bar.update()
     if failures:
         raise UserError(f"{failures} of {len(tasks)} pictures were skipped, as listed above")

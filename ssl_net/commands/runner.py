@@ -1,12 +1,13 @@
 """Runs every command and script alike, with flags, help, one-line errors and a quiet start."""
 
+import contextlib
 import io
 import os
 import signal
 import sys
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from absl import flags
@@ -78,9 +79,7 @@ def _flag_help(values: flags.FlagValues) -> str:
 
 def start_tensorflow() -> None:
     """Imports TensorFlow, and makes the settings that only a command may make for its process."""
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    # By default TensorFlow takes all of a GPU's memory, leaving none for a second command.
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    _set_environment()
     if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
         _import_quietly()
     import tensorflow as tf
@@ -89,17 +88,45 @@ def start_tensorflow() -> None:
     tf.config.experimental.enable_tensor_float_32_execution(False)
 
 
+@contextlib.contextmanager
+def without_native_logs() -> Iterator[None]:
+    """Hides the chatter of LiteRT and its converter, while Python's messages still get through."""
+    _set_environment()
+    if sys.stderr is not sys.__stderr__ or "TF_CPP_MIN_LOG_LEVEL" in os.environ:
+        yield
+        return
+    with (
+        _muted() as descriptor,
+        open(descriptor, "w", 1, errors="backslashreplace", closefd=False) as stream,
+        contextlib.redirect_stderr(stream),
+    ):
+        yield
+
+
+def _set_environment() -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    # By default TensorFlow takes all of a GPU's memory, leaving none for a second command.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+
 def _import_quietly() -> None:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     # Some messages go straight to the descriptor before that level is read.
+    with _muted():
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    tf.get_logger().setLevel("ERROR")
+
+
+@contextlib.contextmanager
+def _muted() -> Iterator[int]:
+    """Sends standard error's descriptor nowhere, and yields a copy that leads where it did."""
     stderr = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        import tensorflow as tf
-
-        tf.config.list_physical_devices()
+        yield stderr
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
-    tf.get_logger().setLevel("ERROR")

@@ -1,34 +1,28 @@
-"""Predicts clouds and poses from photographs with trained weights. It calls no compiled op."""
+"""Predicts clouds and poses from photographs. With the shipped weights it needs no TensorFlow."""
 
 import collections
-import contextlib
-import functools
 import itertools
 import os
-import random
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 from ssl_net.errors import UserError
 from ssl_net.geometry.silhouettes import covered_by, places_on_object
 from ssl_net.inference.reconstruction import Reconstruction
-from ssl_net.models.base import Prediction
+from ssl_net.inference.shipped_network import ShippedNetwork, is_shipped
 from ssl_net.preprocessing.cutout import Cutout
 from ssl_net.preprocessing.framing import frame
 from ssl_net.preprocessing.masking import Box
 from ssl_net.preprocessing.photographs import Image, find_object
-from ssl_net.runs.chain import load_trained
-from ssl_net.runs.run_folder import require_run
+
+if TYPE_CHECKING:
+    from ssl_net.inference.keras_network import KerasNetwork
 
 BATCH_SIZE = 16
-
-_LOADING = threading.Lock()
 
 
 class Predictor:
@@ -36,18 +30,15 @@ class Predictor:
 
     def __init__(self, run_dir: Path, compiled: bool = True) -> None:
         """Loads the weights. Setting `compiled` costs a second, which many pictures repay."""
-        with _isolated_from_host():
-            chain = load_trained(run_dir, require_run(run_dir), seeded=False)
-        self.model, self.description = chain.model, chain.describe()
-        self.has_pose = chain.has_trained("pose_layer")
-        self._has_renderer = chain.has_trained("posed_encoder")
-        self.picture_size = size = self.model.sizes.picture_size
-        self._frame, self._outputs = functools.partial(frame, size=size), self.outputs
-        if compiled:
-            cutout = tf.TensorSpec([None, None, 4], tf.uint8)
-            pictures = tf.TensorSpec([None, size, size, 4], tf.float32)
-            self._frame = tf.function(self._frame, input_signature=[cutout], autograph=False)
-            self._outputs = tf.function(self.outputs, input_signature=[pictures], autograph=False)
+        self.network: ShippedNetwork | KerasNetwork
+        if is_shipped(run_dir):
+            self.network = ShippedNetwork()
+        else:
+            from ssl_net.inference import keras_network
+
+            self.network = keras_network.KerasNetwork(run_dir, compiled)
+        self.description, self.has_pose = self.network.description, self.network.has_pose
+        self.picture_size = self.network.picture_size
 
     def predict(
         self,
@@ -92,39 +83,19 @@ class Predictor:
         return Reconstruction(found["points"], *pose, found["pictures"], found["boxes"])
 
     def _reconstruct(self, cutouts: Sequence[Cutout]) -> dict[str, np.ndarray]:
-        pictures = np.stack([self._frame(cutout.picture).numpy() for cutout in cutouts])
-        found = {name: part.numpy() for name, part in self._outputs(tf.constant(pictures)).items()}
-        return {**found, "pictures": pictures, "boxes": np.array([c.box for c in cutouts])}
-
-    def outputs(self, pictures: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Returns the points and any pose, by name, for framed RGBA pictures (B, S, S, 4)."""
-        prediction = self.model(pictures)
-        return prediction._asdict() if self.has_pose else {"points": prediction.points}
+        pictures = np.stack([frame(cutout.picture, self.picture_size) for cutout in cutouts])
+        boxes = np.array([cutout.box for cutout in cutouts])
+        return {**self.network(pictures), "pictures": pictures, "boxes": boxes}
 
     def recovered_silhouettes(self, result: Reconstruction) -> np.ndarray | None:
         """Returns silhouettes (B, S, S, 1), rendered or else projected, or None with no pose."""
         if result.rotations is None or result.translations is None:
             return None
         scene = (result.points, result.rotations, result.translations)
-        if not self._has_renderer:
-            places = map(places_on_object, *scene, result.pictures[..., 3])
-            covered = [covered_by(own, self.picture_size) for own in places]
-            return np.array(covered, float)[..., None]
-        return self.model.recover_silhouettes(Prediction(*map(tf.constant, scene))).numpy()
-
-
-@contextlib.contextmanager
-def _isolated_from_host() -> Iterator[None]:
-    """Makes new layers float32, and then restores the caller's policy and random state."""
-    with _LOADING:
-        # Keras seeds each new layer from Python's generator.
-        policy, state = keras.config.dtype_policy(), random.getstate()
-        keras.config.set_dtype_policy("float32")
-        try:
-            yield
-        finally:
-            keras.config.set_dtype_policy(policy)
-            random.setstate(state)
+        if (rendered := self.network.rendered(*scene)) is not None:
+            return rendered
+        places = map(places_on_object, *scene, result.pictures[..., 3])
+        return np.array([covered_by(own, self.picture_size) for own in places], float)[..., None]
 
 
 def _is_one_picture(images: object) -> bool:

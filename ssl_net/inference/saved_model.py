@@ -2,21 +2,22 @@
 
 from pathlib import Path
 
+import keras
 import tensorflow as tf
 
 from ssl_net.files.atomic import write_text
-from ssl_net.inference.predictor import Predictor
-from ssl_net.preprocessing.framing import frame
+from ssl_net.inference.keras_network import KerasNetwork
+from ssl_net.preprocessing.framing import placement
 
 
-def export(predictor: Predictor, out: Path) -> None:
+def export(network: KerasNetwork, out: Path) -> None:
     """Writes the SavedModel, and a description of its weights, into the new folder `out`."""
 
     def serve(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        size = predictor.picture_size
+        size = network.picture_size
         framed = tf.TensorSpec([size, size, 4], tf.float32)
-        pictures = tf.map_fn(lambda image: frame(image, size), images, fn_output_signature=framed)
-        return predictor.outputs(pictures)
+        pictures = tf.map_fn(lambda image: _frame(image, size), images, fn_output_signature=framed)
+        return network.outputs(pictures)
 
     images = tf.TensorSpec([None, None, None, 4], tf.uint8, name="images")
     module = tf.Module()
@@ -28,4 +29,18 @@ def export(predictor: Predictor, out: Path) -> None:
         tf.saved_model.save(module, str(out), signatures=signature)
     except tf.errors.OpError as error:
         raise OSError(f"cannot write the SavedModel: {error.message}") from error
-    write_text(out / "weights.txt", predictor.description + "\n")
+    write_text(out / "weights.txt", network.description + "\n")
+
+
+def _frame(cutout: tf.Tensor, size: int) -> tf.Tensor:
+    """Does what `framing.frame` does, with operations that a SavedModel can hold."""
+    is_object = cutout[..., 3] > 127
+    rows, columns = (tf.where(tf.reduce_any(is_object, axis))[:, 0] for axis in (1, 0))
+    tf.debugging.assert_positive(tf.size(rows), "a picture is transparent all over")
+    crop = tf.cast(cutout[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], tf.float32) / 255
+    crop = tf.concat([crop[..., :3] * crop[..., 3:], crop[..., 3:]], axis=2)
+
+    placed = placement(tf.cast(tf.shape(crop)[:2], tf.float32), size, False, keras.ops)
+    corner, sides = (tf.cast(part, tf.int32) for part in placed)
+    scaled = tf.image.resize(crop, sides, antialias=True)
+    return tf.image.pad_to_bounding_box(scaled, corner[0], corner[1], size, size)

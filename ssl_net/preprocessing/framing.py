@@ -1,19 +1,12 @@
-"""Scales a cut-out object, and places it as the networks saw objects in training.
-
-`placement` decides where the object goes. TensorFlow resamples it for prediction, since an exported
-model must hold that step. Pillow does so for data sets, whose workers do not load TensorFlow.
-"""
+"""Scales a cut-out object, and places it as the networks saw objects in training."""
 
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ssl_net.geometry.camera import INPUT_SIZE, Viewport
-
-if TYPE_CHECKING:
-    import tensorflow as tf
 
 # Seen from above, an object's near side is larger, so its outline sits below the middle.
 _ROWS_BELOW_MIDDLE = 4
@@ -34,24 +27,24 @@ def placement(sides: Any, size: int, centred: bool, xp: ModuleType = np) -> tupl
     return (size - scaled) // 2 + [lowered, 0], scaled
 
 
-def frame(cutout: "tf.Tensor", size: int = INPUT_SIZE) -> "tf.Tensor":
+def frame(cutout: np.ndarray, size: int = INPUT_SIZE) -> np.ndarray:
     """Returns the networks' input, RGBA (size, size, 4) from 0 to 1 and on black.
 
-    The cutout is uint8 RGBA (H, W, 4) with straight alpha.
+    The cutout is uint8 RGBA (H, W, 4) with straight alpha, and is not all transparent.
     """
-    import keras
-    import tensorflow as tf
-
     is_object = cutout[..., 3] > 127
-    rows, columns = (tf.where(tf.reduce_any(is_object, axis))[:, 0] for axis in (1, 0))
-    tf.debugging.assert_positive(tf.size(rows), "a picture is transparent all over")
-    crop = tf.cast(cutout[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], tf.float32) / 255
-    crop = tf.concat([crop[..., :3] * crop[..., 3:], crop[..., 3:]], axis=2)
+    rows, columns = (np.flatnonzero(is_object.any(axis))[[0, -1]] for axis in (1, 0))
+    crop = cutout[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1]
+    corner, sides = placement(np.array(crop.shape[:2], float), size, False)
+    (top, left), (height, width) = map(int, corner), map(int, sides)
 
-    placed = placement(tf.cast(tf.shape(crop)[:2], tf.float32), size, False, keras.ops)
-    corner, sides = (tf.cast(part, tf.int32) for part in placed)
-    scaled = tf.image.resize(crop, sides, antialias=True)
-    return tf.image.pad_to_bounding_box(scaled, corner[0], corner[1], size, size)
+    picture, alpha = np.zeros((size, size, 4), np.float32), crop[..., 3] / np.float32(255)
+    # Pillow resamples floats only one channel at a time.
+    for channel in range(4):
+        plane = crop[..., channel] * (alpha / 255) if channel < 3 else alpha
+        scaled = Image.fromarray(plane).resize((width, height), Image.Resampling.BILINEAR)
+        picture[top : top + height, left : left + width, channel] = scaled
+    return picture
 
 
 def framed_view(crop: np.ndarray, size: int = INPUT_SIZE, centred: bool = False) -> np.ndarray:

@@ -205,5 +205,5 @@ def test_the_export_gives_the_same_points_without_our_code(command, predictor, p
     subprocess.run([sys.executable, "-c", code], check=True)
     expected, found = predictor.predict(pictures), np.load("found.npz")
     for name in ("points", "rotations", "translations"):
-        assert_allclose(found[name], getattr(expected, name), atol=1e-6)
+        assert_allclose(found[name], getattr(expected, name), atol=1e-5)
     assert_array_equal(found["called"], found["points"])

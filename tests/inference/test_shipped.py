@@ -15,6 +15,7 @@ import ssl_net
 from ssl_net.evaluation import protocol
 from ssl_net.geometry.camera import degrees_between
 from ssl_net.geometry.silhouettes import iou
+from ssl_net.inference.keras_network import KerasNetwork
 from ssl_net.runs.run_folder import SHIPPED, named_run
 
 
@@ -56,14 +57,25 @@ def test_a_black_object_is_seen_by_its_outline(predictor, store):
 def test_a_photograph_needs_no_run_compiler_or_slow_import(predictor, store):
     picture = Image.fromarray(store.pictures(np.array([0]))[0]).resize((600, 600))
     Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).save("a.png")
-    code = (
-        "import sys; sys.modules['tensorflow_graphics'] = sys.modules['huggingface_hub'] = None; "
-        "from ssl_net.commands.main import main; main(['predict', 'a.png', '--out=a.npy'])"
-    )
     environment = {**os.environ, "CXX": "no-compiler", "SSL_NET_CACHE": str(Path.cwd() / "cache")}
-    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    del environment["TF_CPP_MIN_LOG_LEVEL"]
+    # Only the first command converts the model, and so imports TensorFlow.
+    for unused in ("tensorflow_graphics", "tensorflow"):
+        code = (
+            f"import sys; sys.modules['{unused}'] = sys.modules['huggingface_hub'] = None; "
+            "from ssl_net.commands.main import main; main(['predict', 'a.png', '--out=a.npy'])"
+        )
+        done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+        assert (done.returncode, done.stderr) == (0, b"")
     assert_same_points(np.load("a.npy"), predictor.predict("a.png").points[0])
     assert json.loads(Path("a.npy.json").read_text())["weights"].startswith("shipped (preset plus")
+
+
+def test_the_converted_model_gives_the_keras_models_results(predictor, store):
+    result = predictor.predict(store.pictures(np.arange(0, 78, 6)))
+    expected = KerasNetwork(SHIPPED, compiled=False)(result.pictures)
+    for name in ("points", "rotations", "translations"):
+        assert_same_points(getattr(result, name), expected[name])
 
 
 def test_the_export_gives_the_same_points(predictor, store):

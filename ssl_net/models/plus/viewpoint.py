@@ -31,10 +31,7 @@ class Viewpoint(NamedTuple):
 
     def rotations(self) -> tf.Tensor:
         """Returns R (B, 3, 3)."""
-        rotations = camera.rotations_at(self.azimuth, self.elevation, keras.ops)
-        right, _, ahead = tf.unstack(rotations, axis=1)
-        # The same middle row, but rounded as it was when the shipped weights were trained.
-        return tf.stack([right, tf.linalg.cross(ahead, right), ahead], axis=1)
+        return camera.rotations_at(self.azimuth, self.elevation, keras.ops)
 
     def translations(self) -> tf.Tensor:
         """Returns t (B, 3)."""
