@@ -21,6 +21,8 @@ from ssl_net.settings import CLOUD_POINTS
 
 # A point this far from the mesh, and outside it, has been lost. The cloud's diagonal is about 1.
 LOST = 0.03
+# The protocol scores half of the points. One draw of them moves the change by a point or two.
+DRAWS = 4
 
 
 def define(values: flags.FlagValues) -> None:
@@ -56,7 +58,8 @@ def run(values: flags.FlagValues) -> None:
             surface = Mesh(vertices, faces, np.ones(faces.shape))
             samples.append(points_of(surface, CLOUD_POINTS, 0, "a").astype(np.float32))
         before, after = (
-            chamfer_score(*aligned(Answer(views, each), store, 0)) for each in (clouds, samples)
+            np.mean([chamfer_score(*aligned(answer, store, seed)) for seed in range(DRAWS)], 0)
+            for answer in (Answer(views, clouds), Answer(views, samples))
         )
 
     rows = {

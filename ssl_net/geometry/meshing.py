@@ -15,6 +15,7 @@ from scipy.sparse import csgraph
 from skimage.measure import marching_cubes
 
 from ssl_net.errors import UserError
+from ssl_net.geometry.crossings import crossing_faces
 from ssl_net.geometry.frames import bounding_box
 from ssl_net.geometry.normals import principal_axes
 
@@ -31,12 +32,14 @@ _NEIGHBOURS = 10
 _LINE = 0.5
 # In voxels: the blur of the distance field, how far the surface lies outside the closing, and the
 # least radius of a thin part. Below half a voxel's diagonal, such a part would break up.
-_BLUR, _OFFSET, _THINNEST = 1.0, 1.3, 1.0
+_BLUR, _OFFSET, _THINNEST = 1.0, 1.3, 1.2
 # The field keeps this far from zero, so that no face is a sliver and no neck is pinched.
 _MARGIN = 0.3
-_SMOOTHING_ROUNDS = 10
+_SMOOTHING_ROUNDS = 12
+# Faces whose centres are more voxels apart than this are too small to cross.
+_FACE_REACH = 1.2
 # In voxels: how far the surface is drawn in again, and the radius that a thin part keeps.
-_INSET, _KEPT_RADIUS = 1.1, 0.75
+_INSET, _KEPT_RADIUS = 1.3, 1.1
 
 
 def surface_of(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -176,13 +179,9 @@ def _join_diagonals(solid: np.ndarray) -> bool:
 
 
 def _refined(vertices: np.ndarray, faces: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """Smooths vertices (V, 3), and draws them in where the solid can spare the offset."""
+    """Draws vertices (V, 3) in where the solid can spare the offset, and smooths them."""
     edges = sparse.csr_array((np.ones(faces.size), (faces.ravel(), faces[:, [1, 2, 0]].ravel())))
     mean = sparse.diags_array(1 / edges.sum(axis=1)) @ edges
-    # Taubin's steps, in and out by turns, smooth a surface without shrinking it.
-    for step in (0.5, -0.53) * _SMOOTHING_ROUNDS:
-        vertices = vertices + step * (mean @ vertices - vertices)
-
     # The normals cancel where the surface bends sharply, so that it does not fold there.
     normals = trimesh.Trimesh(vertices, faces, process=False).vertex_normals
     normals = mean @ (mean @ (mean @ normals))
@@ -191,4 +190,18 @@ def _refined(vertices: np.ndarray, faces: np.ndarray, field: np.ndarray) -> np.n
     is_inside = ndimage.map_coordinates(field, probes, order=1) > 0
     radii = (1 + is_inside.cumprod(axis=0).sum(axis=0)) / 4
     insets = np.clip(radii - _KEPT_RADIUS, 0, _INSET)
-    return vertices - (mean @ (mean @ (mean @ (mean @ insets))))[:, None] * normals
+    moved = vertices - (mean @ (mean @ (mean @ (mean @ insets))))[:, None] * normals
+    # Taubin's steps, in and out by turns, smooth a surface without shrinking it.
+    for step in (0.5, -0.53) * _SMOOTHING_ROUNDS:
+        moved += step * (mean @ moved - moved)
+
+    # Marching cubes gave no crossing faces, so going back towards its vertices undoes any.
+    suspects = faces
+    while len(crossing := crossing_faces(moved, suspects, _FACE_REACH)):
+        around = mean @ (mean @ np.isin(np.arange(len(moved)), crossing))
+        if np.allclose(moved[around > 0], vertices[around > 0], atol=1e-3):
+            break
+        moved += (0.5 * np.sqrt(around))[:, None] * (vertices - moved)
+        near, _ = spatial.KDTree(moved[around > 0]).query(moved, distance_upper_bound=3)
+        suspects = faces[(near[faces] < np.inf).any(axis=1)]
+    return moved

@@ -47,8 +47,8 @@ def draw_reconstructions(
         cloud, colour, seen_from = _scene(result, index)
         row = [Panel(_thumbnail(path), as_name(path.name)), Panel(result.pictures[index, ..., 3])]
         row.append(Panel(cloud_picture(cloud, seen_from, colour)))
-        for rotation, where in zip(views_across(seen_from), ("to the left", "below"), strict=True):
-            caption = f"camera {where}" if predictor.has_pose else ""
+        for rotation, where in zip(views_across(seen_from), ("left", "bottom"), strict=True):
+            caption = f"camera at the {where}" if predictor.has_pose else ""
             row.append(Panel(cloud_picture(cloud, rotation, colour), caption))
         rows.append(row if recovered is None else [*row, Panel(recovered[index, ..., 0])])
     first = "As photographed" if predictor.has_pose else "From the front"
@@ -59,7 +59,7 @@ def draw_reconstructions(
 def views_across(rotation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns cameras R (3, 3) at the side and overhead, which show the depth that R (3, 3) hides.
 
-    The first looks at right angles to R, which then lies to its left. To the second, R lies below.
+    The first looks at right angles to R, and has it at the left. The second has it at the bottom.
     """
     azimuth, _ = camera.angles_of(rotation)
     side = camera.rotations_at(azimuth - np.pi / 2, np.zeros(()))

@@ -6,6 +6,7 @@ from scipy import spatial
 from scipy.spatial.transform import Rotation
 
 from ssl_net.errors import UserError
+from ssl_net.geometry.crossings import crossing_faces
 from ssl_net.geometry.meshing import surface_of
 from ssl_net.geometry.normals import normals_of
 
@@ -33,6 +34,7 @@ def solid(cloud):
     assert mesh.is_watertight and mesh.is_winding_consistent and mesh.volume > 0
     assert mesh.body_count == 1
     assert mesh.area_faces.min() > 0
+    assert not len(crossing_faces(vertices, faces, 1.5 * np.median(mesh.edges_unique_length)))
     return mesh
 
 
@@ -47,8 +49,25 @@ def test_a_chair_keeps_its_legs_and_the_space_between_them(seed):
     assert spatial.KDTree(cloud).query(vertices)[0].max() < 0.045
 
 
-def test_a_hollow_cloud_is_filled():
-    assert solid(ball(np.random.default_rng(0))).volume == pytest.approx(4 * np.pi / 3, rel=0.1)
+@pytest.mark.parametrize("gap", [0, 0.16])
+def test_a_hollow_cloud_is_filled_even_if_its_wall_has_a_gap(gap):
+    cloud = ball(np.random.default_rng(0))
+    cloud = cloud[np.linalg.norm(cloud - [1, 0, 0], axis=1) > gap]
+    assert solid(cloud).volume == pytest.approx(4 * np.pi / 3, rel=0.05)
+
+
+def test_a_cup_is_left_open():
+    cloud = ball(np.random.default_rng(0), 4096)
+    assert solid(cloud[cloud[:, 1] < 0.3]).volume < 1
+
+
+def test_faces_cross_where_two_spheres_overlap():
+    sphere = trimesh.creation.icosphere(3)
+    for shift, expected in [(1.51, True), (2.01, False)]:
+        both = sphere + sphere.copy().apply_translation([shift, 0.01, 0])
+        found = both.vertices[crossing_faces(both.vertices, both.faces, 0.3)]
+        assert bool(len(found)) == expected
+        assert (abs(found[..., 0] - shift / 2) < 0.2).all()
 
 
 ODD_CLOUDS = {
