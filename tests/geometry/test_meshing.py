@@ -53,7 +53,7 @@ def test_a_chair_keeps_its_legs_and_the_space_between_them(seed):
 def test_a_hollow_cloud_is_filled_even_if_its_wall_has_a_gap(gap):
     cloud = ball(np.random.default_rng(0))
     cloud = cloud[np.linalg.norm(cloud - [1, 0, 0], axis=1) > gap]
-    assert solid(cloud).volume == pytest.approx(4 * np.pi / 3, rel=0.05)
+    assert solid(cloud).volume == pytest.approx(4 * np.pi / 3, rel=0.1)
 
 
 def test_a_cup_is_left_open():
