@@ -1,13 +1,14 @@
 """Reads and writes pictures, always as uint8 RGBA (H, W, 4) with straight alpha."""
 
 import contextlib
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from ssl_net.errors import UserError
 
@@ -20,7 +21,7 @@ pi_heif.register_heif_opener()
 
 
 def read_picture(path: Path, upright: bool = True, longest_side: int | None = None) -> np.ndarray:
-    """Returns a picture of any format and colour mode.
+    """Returns a picture of any format and colour mode, in sRGB.
 
     Args:
         path: The file. Pillow refuses one of over 179 megapixels from its header.
@@ -30,12 +31,32 @@ def read_picture(path: Path, upright: bool = True, longest_side: int | None = No
     with _opened(path) as file:
         if longest_side:
             file.draft(None, (longest_side, longest_side))
-        picture = ImageOps.exif_transpose(file) if upright else file
+        if upright:
+            ImageOps.exif_transpose(file, in_place=True)
+        picture = _in_srgb(file)
         if picture.mode.startswith("I"):  # `convert` would clip 16-bit grey to white.
             # Rounded up, so that a mask's label 1 is not lost.
             picture = Image.fromarray(np.ceil(np.asarray(picture) / 257).astype(np.uint8))
         picture = picture.convert("RGBA")
     return shrunk(picture, longest_side) if longest_side else np.asarray(picture)
+
+
+def _in_srgb(picture: Image.Image) -> Image.Image:
+    """Applies a colour picture's ICC profile. Grey is left alone, since it may hold labels."""
+    embedded = picture.info.get("icc_profile")
+    if not embedded or picture.mode not in ("RGB", "RGBA", "P", "CMYK"):
+        return picture
+    picture = picture.convert("RGBA") if picture.mode == "P" else picture
+    picture.load()
+    try:
+        profile = ImageCms.getOpenProfile(io.BytesIO(embedded))
+        if ImageCms.getProfileDescription(profile).startswith("sRGB"):
+            return picture
+        mode = "RGBA" if picture.mode == "RGBA" else "RGB"
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(picture, profile, srgb, outputMode=mode) or picture
+    except ImageCms.PyCMSError:  # Viewers too ignore a profile that is damaged or does not fit.
+        return picture
 
 
 def picture_size(path: Path) -> tuple[int, int]:

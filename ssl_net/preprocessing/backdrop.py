@@ -1,7 +1,11 @@
 """Tells an object from a plain background of any colour, which may be unevenly lit."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
+
+from ssl_net.preprocessing.masking import box_of, cropped
 
 _RIM = 0.02  # The border that is taken to be background, as a share of the shorter side.
 # The share of the rim that must be plain, and the most that its noise may be, in levels of 255.
@@ -10,15 +14,32 @@ _LEAST_CONTRAST = 9.0
 # A shadow keeps at least this much light, and changes by less than this many levels a pixel.
 _DARKEST_SHADOW, _SOFTEST_EDGE = 0.4, 2.5
 _SPECK = 0.002  # The size of a speck, as a share of the largest part's area.
+# What has under this share of the object's contrast is faint, and this much of it raises doubt.
+_FAINT, _MOST_FAINT = 0.45, 0.02
+_BRIGHTEST_REFLECTION = 0.65  # This too is a share of the object's contrast.
 
 
-def stands_out(picture: np.ndarray) -> np.ndarray | None:
+class Foreground(NamedTuple):
+    """Holds what differs from a plain background, as a mask (H, W).
+
+    It is not clear if there are faint areas too. Colour cannot tell whether those are pale parts
+    of the object, or a shadow or a watermark.
+    """
+
+    mask: np.ndarray
+    strong: np.ndarray  # The mask without its faint areas.
+    is_clear: bool
+    floor: int  # All from this row down is a reflection, and is left out.
+
+
+def stands_out(picture: np.ndarray) -> Foreground | None:
     """Returns where RGB (H, W, 3) differs from its background, or None if that is cluttered."""
     pixels = picture.astype(np.float32)
     fitted = _fit_background(pixels)
     if fitted is None:
         return None
-    background, tolerance = fitted
+    background, noise = fitted
+    tolerance = max(_LEAST_CONTRAST, 2.5 * noise)
     contrast = _largest_channel(pixels - background)
     # Compression rings around an edge, and blur spreads it, in proportion to its contrast.
     differs = contrast > np.maximum(tolerance, 0.3 * ndimage.maximum_filter(contrast, 5))
@@ -26,11 +47,64 @@ def stands_out(picture: np.ndarray) -> np.ndarray | None:
     parts, _ = ndimage.label(differs, np.ones((3, 3)))
     areas = np.bincount(parts.ravel())
     areas[0] = 0
-    return (areas > _SPECK * areas.max())[parts]
+    mask = (areas > _SPECK * areas.max())[parts]
+    if not mask.any():
+        return Foreground(mask, mask, True, len(mask))
+    strong = mask & (contrast > _FAINT * np.quantile(contrast[mask], 0.9))
+    floor = _floor(contrast * mask)
+    mask[floor:] = strong[floor:] = False
+    return Foreground(mask, strong, _is_clear(pixels - background, mask, strong, noise), floor)
+
+
+def round_backdrop(disc: np.ndarray) -> np.ndarray | None:
+    """Returns the colour (4,) of the backdrop if an RGBA disc (H, W, 4) is a round crop, or None.
+
+    A round crop has a flat colour from its rim to far inside, and something stands out from
+    that. A ball or a plate is shaded, and a clock has a rim of its own.
+    """
+    rows, columns = (np.linspace(0, side - 1, 128).astype(int) for side in disc.shape[:2])
+    pixels = disc[rows][:, columns].astype(np.float32)
+    radii = np.hypot(*np.mgrid[-1:1:128j, -1:1:128j])
+    inside = radii < 0.97
+    colour = np.median(pixels[rim := inside & (radii > 0.9)], axis=0)
+    contrast = _largest_channel((pixels - colour)[..., :3])
+    is_flat, is_strong = contrast < _LEAST_CONTRAST / 2, contrast > 4 * _LEAST_CONTRAST
+    is_backdrop = is_flat[rim].mean() > _LEAST_PLAIN and is_flat[inside].mean() > 0.4
+    return colour.astype(np.uint8) if is_backdrop and is_strong[inside].mean() > 0.03 else None
+
+
+def _is_clear(differences: np.ndarray, mask: np.ndarray, strong: np.ndarray, noise: float) -> bool:
+    """Returns whether hardly anything in the mask's box differs faintly from the background."""
+    box = box_of(mask)
+    assert box is not None
+    # Averaging cancels noise and the rings of compression, but not a pale surface.
+    averaged = ndimage.uniform_filter(cropped(differences, box), (5, 5, 1))
+    is_faint = _largest_channel(averaged) > max(2, noise)
+    is_faint &= ~ndimage.maximum_filter(cropped(strong, box), 7)
+    return bool(is_faint.sum() < _MOST_FAINT * mask.sum())
+
+
+def _floor(contrast: np.ndarray) -> int:
+    """Returns the row of contrasts (H, W) at which a reflection in the floor starts, or else H.
+
+    A reflection is paler than the object, fades downwards, and mirrors the object's outline.
+    """
+    peaks = contrast.max(axis=1)
+    rows = np.flatnonzero(peaks)
+    floor = int(np.flatnonzero(peaks > _BRIGHTEST_REFLECTION * peaks.max())[-1]) + 1
+    depth = min(rows[-1] + 1 - floor, floor)
+    if depth < max(4, 0.1 * (floor - rows[0])):
+        return len(contrast)
+    below, above = contrast[floor:][:depth], contrast[:floor][::-1][:depth]
+    both = (below > 0) & (above > 0)
+    near, _, far = np.array_split(np.where(both, below, 0), 3)
+    fades = near.any() and far.any() and far[far > 0].mean() < 0.6 * near[near > 0].mean()
+    mirrors = both.sum() > 0.6 * ((below > 0) | (above > 0)).sum()
+    return floor if fades and mirrors else len(contrast)
 
 
 def _fit_background(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
-    """Returns the background (H, W, 3), a quadratic fitted to the rim, and its tolerance."""
+    """Returns the background (H, W, 3), a quadratic fitted to the rim, and the rim's noise."""
     height, width, _ = pixels.shape
     rim = np.ones((height, width), bool)
     depth = max(1, round(_RIM * min(height, width)))
@@ -46,7 +120,7 @@ def _fit_background(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
         weights = np.linalg.lstsq(known[fits], colours[fits])[0]
         errors = _largest_channel(colours - known @ weights)
     noise = float(np.quantile(errors, _LEAST_PLAIN))
-    return None if noise > _MOST_NOISE else (terms @ weights, max(_LEAST_CONTRAST, 2.5 * noise))
+    return None if noise > _MOST_NOISE else (terms @ weights, noise)
 
 
 def _shadows(

@@ -8,161 +8,198 @@ from scipy import ndimage
 
 from ssl_net.errors import UserError
 from ssl_net.files.pictures import shrunk
-from ssl_net.preprocessing.backdrop import stands_out
-from ssl_net.preprocessing.masking import Box, box_of, masked, resized_mask, silhouettes_of
-
-_SEARCHED_SIDE, _SEGMENTED_SIDE, _KEPT_SIDE = 768, 400, 1024
-_LEAST_SIDE = 12
-# What fills this much of a rectangle is a picture with a frame, not an outline.
-_RECTANGULAR = 0.975
-# Parts this close, as a share of their joint size, are one object. A second object is one with
-# this share of the first's area; smaller things apart from it are dropped.
-_GAP, _SECOND_OBJECT = 0.06, 0.2
-_OPTIONS = (
-    "give --mask, or --box=LEFT,TOP,RIGHT,BOTTOM around the object, "
-    "or a picture with a transparent or plain background"
+from ssl_net.preprocessing.backdrop import round_backdrop, stands_out
+from ssl_net.preprocessing.drawn_masks import marked
+from ssl_net.preprocessing.masking import (
+    Box,
+    Point,
+    box_of,
+    cropped,
+    masked,
+    resized_mask,
+    silhouettes_of,
 )
+from ssl_net.preprocessing.silhouette import Things, cut_sides, is_ellipse, is_rectangle
+from ssl_net.segmentation.checkpoint import ModelUnavailable
+from ssl_net.segmentation.edges import sharpened
+from ssl_net.segmentation.network import embed
+from ssl_net.segmentation.subject import choose
+
+_SEARCHED_SIDE, _KEPT_SIDE = 768, 1024
+_LEAST_SIDE = 12
+# A thing apart from the object is a speck, or a second object, by its share of the object's area.
+_SPECK, _SECOND_OBJECT = 0.01, 0.2
+_OPTIONS = "give --mask, or --point=X,Y on the object, or --box=LEFT,TOP,RIGHT,BOTTOM around it"
 
 
 class Cutout(NamedTuple):
-    """Holds an object's picture (h, w, 4), at most 1024 pixels a side, and its box in the photo."""
+    """Holds an object's picture (h, w, 4), at most 1024 pixels a side, and its box in the photo.
+
+    Each of the `warnings` is a reason to doubt it, in words for the user.
+    """
 
     picture: np.ndarray
     box: Box
+    warnings: tuple[str, ...] = ()
 
 
-def cut_out(picture: np.ndarray, mask: np.ndarray | None = None, box: Box | None = None) -> Cutout:
+def cut_out(
+    picture: np.ndarray,
+    mask: np.ndarray | None = None,
+    box: Box | None = None,
+    point: Point | None = None,
+) -> Cutout:
     """Cuts the object out, by the mask, transparency, a plain background or else segmentation.
 
     Args:
         picture: (H, W, 4).
         mask: RGBA of the same proportions: bright or opaque on the object.
-        box: Only what lies in it counts. Segmentation needs it.
+        box: Only what lies in it counts.
+        point: A pixel of the object.
     """
     height, width, _ = picture.shape
-    if box and not (0 <= box[0] < box[2] <= width and 0 <= box[1] < box[3] <= height):
-        raise UserError(
-            f"the box {box} must be left, top, right and bottom, "
-            f"within the upright picture's {width} x {height} pixels"
-        )
+    _check_hints(width, height, box, point)
+    frame = (0, 0, width, height)
+    is_object = silhouettes_of(picture)
     if mask is not None:
-        picture = masked(picture, _as_booleans(mask, width, height))
-    elif not _has_outline(opaque := silhouettes_of(picture)):
-        picture = masked(picture, _search(picture, opaque, box))
+        is_object = is_object & marked(mask, width, height)
+        found = _by_mask(picture, is_object, box, point, is_drawn=True)
+    elif (photograph := _photograph_in(picture, is_object)) is None:
+        found = _by_mask(picture, is_object, box, point)
+    else:
+        pixels, frame = photograph
+        corner = np.array(frame[:2])
+        box = box and tuple(np.clip(box - np.tile(corner, 2), 0, pixels.shape[1::-1] * 2).tolist())
+        found = _search(pixels, box, point and tuple((point - corner).tolist()))
+        found = found._replace(box=tuple((found.box + np.tile(corner, 2)).tolist()))
 
-    left, top, _, _ = box = box or (0, 0, width, height)
-    found = box_of(silhouettes_of(_cropped(picture, box)))
-    if found is None:
-        raise UserError("there is no object: all is transparent or masked out")
-    box = (left + found[0], top + found[1], left + found[2], top + found[3])
-    if max(box[2] - box[0], box[3] - box[1]) < _LEAST_SIDE:
+    left, top, right, bottom = found.box
+    if max(right - left, bottom - top) < _LEAST_SIDE:
         raise UserError(f"the object is under {_LEAST_SIDE} pixels across; {_OPTIONS}")
-    kept = shrunk(Image.fromarray(_cropped(picture, box)), _KEPT_SIDE)
-    if not silhouettes_of(kept).any():
+    kept = shrunk(Image.fromarray(found.picture), _KEPT_SIDE)
+    if not (shape := silhouettes_of(kept)).any():
         raise UserError(f"the object is too thin to see at {_KEPT_SIDE} pixels; {_OPTIONS}")
-    return Cutout(kept, box)
+    warnings = found.warnings
+    if sides := " and ".join(cut_sides(shape, found.box, frame)):
+        warnings += (f"the frame cuts off the object at the {sides}; photograph all of it",)
+    return Cutout(kept, found.box, warnings)
 
 
-def _cropped(picture: np.ndarray, box: Box) -> np.ndarray:
-    return picture[box[1] : box[3], box[0] : box[2]]
+def _check_hints(width: int, height: int, box: Box | None, point: Point | None) -> None:
+    within = f"within the upright picture's {width} x {height} pixels"
+    if box and not (0 <= box[0] < box[2] <= width and 0 <= box[1] < box[3] <= height):
+        raise UserError(f"the box {box} must be left, top, right and bottom, {within}")
+    left, top, right, bottom = box or (0, 0, width, height)
+    if point and not (left <= point[0] <= right and top <= point[1] <= bottom):
+        raise UserError(f"the point {point} must lie {f'in the box {box}' if box else within}")
 
 
-def _as_booleans(mask: np.ndarray, width: int, height: int) -> np.ndarray:
-    if abs(mask.shape[1] * height / (mask.shape[0] * width) - 1) > 0.02:
-        raise UserError(
-            f"the mask is {mask.shape[1]} x {mask.shape[0]} pixels and the upright picture "
-            f"{width} x {height}; they must have the same proportions"
-        )
-    is_object = silhouettes_of(mask)
-    if is_object.all():
-        # Label maps mark the object with 1, or with a palette's dark red.
-        levels = np.maximum(np.maximum(mask[..., 0], mask[..., 1]), mask[..., 2])
-        is_object = levels > levels.max() // 2
-    rim = np.concatenate([is_object[0], is_object[-1], is_object[:, 0], is_object[:, -1]])
-    if rim.mean() > 0.5 and is_object[[0, 0, -1, -1], [0, -1, 0, -1]].sum() >= 3:
-        raise UserError("the mask covers most of the rim; it must be white on the object alone")
-    return resized_mask(is_object, width, height)
-
-
-def _has_outline(opaque: np.ndarray) -> bool:
-    """Returns whether transparency traces an object, and is not just a photograph's margin."""
+def _photograph_in(picture: np.ndarray, opaque: np.ndarray) -> tuple[np.ndarray, Box] | None:
+    """Returns the photograph within a transparent margin and its box, or None for a cut-out."""
     share = int(np.count_nonzero(opaque)) / opaque.size
-    return share < 0.4 or (share < 1 and not _is_rectangle(opaque))
+    if share == 1:
+        return picture, (0, 0, *opaque.shape[::-1])
+    if share < 0.4 or (box := box_of(opaque)) is None:
+        return None
+    picture, opaque = cropped(picture, box), cropped(opaque, box)
+    if is_rectangle(opaque):
+        return picture, box
+    if is_ellipse(opaque) and (colour := round_backdrop(picture)) is not None:
+        return np.where(picture[..., 3:] == 255, picture, colour), box
+    return None
 
 
-def _is_rectangle(shape: np.ndarray) -> bool:
-    """Returns whether a mask (H, W) almost fills a rectangle, at any angle."""
-    # Each row costs 720 numbers, so a long strip is laid on its side.
-    if shape.shape[0] > 2 * shape.shape[1]:
-        shape = shape.T
-    rows = np.flatnonzero(shape.any(axis=1))
-    lefts, rights = shape.argmax(axis=1), shape.shape[1] - 1 - shape[:, ::-1].argmax(axis=1)
-    outline = np.concatenate([lefts[rows], rights[rows]]) + 1j * np.tile(rows, 2)
-    turned = outline * np.exp(1j * np.radians(np.arange(0, 90, 0.25)))[:, None]
-    areas = (np.ptp(turned.real, axis=1) + 1) * (np.ptp(turned.imag, axis=1) + 1)
-    return bool(np.count_nonzero(shape) > _RECTANGULAR * areas.min())
+def _by_mask(
+    picture: np.ndarray,
+    mask: np.ndarray,
+    box: Box | None,
+    point: Point | None,
+    is_drawn: bool = False,
+) -> Cutout:
+    """Cuts out one of the things in a mask (H, W), or all but the specks if the user drew it."""
+    left, top, _, _ = box = box or (0, 0, *mask.shape[::-1])
+    if not (mask := cropped(mask, box)).any():
+        raise UserError("there is no object: all is transparent, background or masked out")
+    things, warnings = Things(mask), []
+    if point:
+        mask = things.only(things.nearest(point[0] - left, point[1] - top))
+    elif is_drawn:  # What stands in front of an object may split its mask.
+        mask = things.only(np.flatnonzero(things.shares > _SPECK))
+    else:
+        mask = things.only(int(things.shares.argmax()))
+        if (count := (things.shares > _SECOND_OBJECT).sum()) > 1:
+            warnings.append(f"of {count} separate things, the largest was taken; or {_OPTIONS}")
+    return _trimmed(cropped(picture, box), mask, box)._replace(warnings=tuple(warnings))
 
 
-def _search(picture: np.ndarray, opaque: np.ndarray, box: Box | None) -> np.ndarray:
-    """Returns the object's mask (H, W) in a picture whose transparency does not outline it."""
-    inner = box_of(opaque)
+def _trimmed(picture: np.ndarray, mask: np.ndarray, region: Box) -> Cutout:
+    """Cuts out a mask (h, w) of a picture (h, w, 4) that shows that region at any scale."""
+    inner = box_of(mask)
     assert inner is not None
-    whole = np.zeros(picture.shape[:2], bool)
-    part = _cropped(picture, inner)
-    found = stands_out(shrunk(Image.fromarray(part[..., :3]), _SEARCHED_SIDE))
-    if found is None or not found.any() or _is_rectangle(ndimage.binary_fill_holes(found)):
-        if box:
-            return _segment(picture, box)
-        if found is not None and found.any():
-            why = "surrounds a bare rectangle, which may be a framed picture"
-        else:
-            why = "is not plain" if found is None else "is all there is"
-        raise UserError(f"cannot tell what the object is, as the background {why}; {_OPTIONS}")
-    found = found if box else _only_object(found)
-    _cropped(whole, inner)[:] = resized_mask(found, part.shape[1], part.shape[0])
-    return whole & opaque
+    scale = np.subtract(region[2:], region[:2]) / mask.shape[::-1]
+    box = np.rint(np.reshape(inner, (2, 2)) * scale + region[:2]).astype(int).ravel()
+    return Cutout(masked(cropped(picture, inner), cropped(mask, inner)), tuple(box.tolist()))
 
 
-def _only_object(found: np.ndarray) -> np.ndarray:
-    """Returns the mask without small things that stand apart, such as a caption."""
-    reach = 1 + int(_GAP * max(_cropped(found, box_of(found) or (0, 0, 0, 0)).shape))
-    groups, _ = ndimage.label(ndimage.maximum_filter(found, reach))
-    areas = np.bincount(groups[found])
-    if (count := (areas > _SECOND_OBJECT * areas.max()).sum()) > 1:
-        raise UserError(f"the picture shows {count} separate things; {_OPTIONS}")
-    return found & (groups == areas.argmax())
-
-
-def _segment(picture: np.ndarray, box: Box) -> np.ndarray:
-    """Returns the mask (H, W) that OpenCV's GrabCut finds from the box and its surroundings."""
-    try:
-        import cv2
-    except ImportError as error:
-        raise UserError(
-            "a box in a cluttered picture needs OpenCV: pip install opencv-python-headless "
-            "(the extra `segment`), or give --mask"
-        ) from error
+def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout:
+    """Goes by colour where the background is plain and leaves no doubt, and else segments."""
     height, width, _ = picture.shape
-    margin = max(box[2] - box[0], box[3] - box[1]) // 4
-    left, top, right, bottom = np.clip(
-        np.add(box, [-margin, -margin, margin, margin]), 0, [width, height] * 2
-    ).tolist()
-    around = (left, top, right, bottom)
-    small = shrunk(Image.fromarray(_cropped(picture, around)[..., :3]), _SEGMENTED_SIDE)
-    whole = np.zeros((height, width), bool)
-    _cropped(whole, box)[:] = True
-    inside = resized_mask(_cropped(whole, around), small.shape[1], small.shape[0])
-    if min(inside.sum(), (~inside).sum()) < _LEAST_SIDE**2:
-        raise UserError("the box must hold the object and leave some background; or give --mask")
+    if box and not (box[0] < box[2] and box[1] < box[3]):
+        raise UserError("there is no object: all in the box is transparent")
+    small = _rgb(picture, (0, 0, width, height), _SEARCHED_SIDE)
+    plain = stands_out(small)
+    if plain is not None and not plain.mask.any() and not (box or point):
+        raise UserError(f"cannot tell what the object is, as the background is all there is; {_OPTIONS}")
+    if plain is None or not plain.mask.any():
+        return _segment(picture, small, box, point)
+    if is_rectangle(ndimage.binary_fill_holes(plain.mask)):
+        if box or point:
+            return _segment(picture, small, box, point)
+        raise UserError(
+            "cannot tell what the object is, as the background surrounds a bare rectangle, "
+            f"which may be a framed picture; {_OPTIONS}"
+        )
 
-    labels = np.where(inside, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
-    cv2.setRNGSeed(0)
-    background, foreground = np.zeros((2, 1, 65))
-    cv2.grabCut(
-        small.copy(), labels, (0, 0, 0, 0), background, foreground, 5, cv2.GC_INIT_WITH_MASK
+    def by_colour() -> Cutout:
+        mask = resized_mask(plain.mask, width, height) & silhouettes_of(picture)
+        return _by_mask(picture, mask, box, point)
+
+    # A click on the only thing there is asks for less than all of it, as of objects that overlap.
+    if plain.is_clear and not (point and len(Things(plain.mask).shares) == 1):
+        return by_colour()
+    try:
+        return _segment(picture, small, box, point)
+    except ModelUnavailable as error:
+        found = by_colour()
+        doubt = f"the object was found by colour alone, which may mistake pale parts: {error}"
+        return found._replace(warnings=(*found.warnings, doubt))
+
+
+def _segment(
+    picture: np.ndarray, small: np.ndarray, box: Box | None, point: Point | None
+) -> Cutout:
+    """Cuts out the object that SAM finds in `small`, the picture's shrunken RGB."""
+    size = np.array(picture.shape[1::-1] * 2)
+    logits = choose(
+        embed(Image.fromarray(small)),
+        box and tuple((box / size).tolist()),
+        point and tuple((np.add(point, 0.5) / size[:2]).tolist()),
     )
-    found = labels == cv2.GC_PR_FGD
-    if not 0.02 < found.sum() / inside.sum() < _RECTANGULAR:
-        raise UserError("nothing in the box stands out from what is around it; give --mask")
-    _cropped(whole, around)[:] = resized_mask(found, right - left, bottom - top)
-    return whole
+    if (rough := box_of(logits > 0)) is not None:
+        around = np.add(rough, [-3, -3, 3, 3]) / len(logits) * size
+        limits = np.reshape(box or (0, 0, *size[:2]), (2, 2))
+        region = tuple(np.rint(around).reshape(2, 2).clip(*limits).astype(int).ravel().tolist())
+        if (pixels := cropped(picture, region)).size:
+            rgb = _rgb(picture, region, _KEPT_SIDE)
+            mask = sharpened(logits, tuple((region / size).tolist()), rgb)
+            mask &= resized_mask(silhouettes_of(pixels), *mask.shape[::-1])
+            if mask.any():
+                return _trimmed(np.dstack([rgb, np.full(mask.shape, 255, np.uint8)]), mask, region)
+    raise UserError(f"cannot tell what the object is, as nothing stands out; {_OPTIONS}")
+
+
+def _rgb(picture: np.ndarray, region: Box, longest_side: int) -> np.ndarray:
+    """Returns a region's shrunken RGB. Pillow is many times faster if it may ignore alpha."""
+    pixels = np.ascontiguousarray(cropped(picture, region))
+    opaque = Image.frombuffer("RGBX", pixels.shape[1::-1], pixels, "raw", "RGBX", 0, 1)
+    return shrunk(opaque, longest_side)[..., :3]

@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 Box = tuple[int, int, int, int]  # Left, top, right and bottom, without the last two.
+Point = tuple[int, int]  # A pixel's column and row.
 
 
 def silhouettes_of(pictures: np.ndarray) -> np.ndarray:
@@ -15,6 +16,11 @@ def box_of(mask: np.ndarray) -> Box | None:
     """Returns the bounding box of a mask (H, W), or None if it is empty."""
     rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
     return (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1) if rows else None
+
+
+def cropped(picture: np.ndarray, box: Box) -> np.ndarray:
+    """Returns the view of a picture or mask (H, W, ...) that lies in the box."""
+    return picture[box[1] : box[3], box[0] : box[2]]
 
 
 def mask_on_white(pictures: np.ndarray, below: int = 240) -> np.ndarray:

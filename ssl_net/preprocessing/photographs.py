@@ -11,21 +11,27 @@ from ssl_net.errors import UserError
 from ssl_net.files.folders import describe_contents, walk
 from ssl_net.files.pictures import PICTURE_SUFFIXES, read_picture
 from ssl_net.preprocessing.cutout import Cutout, cut_out
-from ssl_net.preprocessing.masking import Box
+from ssl_net.preprocessing.masking import Box, Point
 
 Image = str | os.PathLike | np.ndarray
 
 PREVIEW_ENDING = ".preview"
 
 
-def find_object(image: Image, mask: Image | None = None, box: Box | None = None) -> Cutout:
-    """Returns the object in one picture. An error names the file, if there is one."""
+def find_object(
+    image: Image, mask: Image | None = None, box: Box | None = None, point: Point | None = None
+) -> Cutout:
+    """Returns the object in one picture. An error names the file, if there is one.
+
+    The hints are those of `cut_out`. Several threads may call this at once.
+    """
     picture = _rgba(image)
     if isinstance(mask, np.ndarray) and mask.dtype != np.uint8:
         mask = (mask > mask.max() / 2).astype(np.uint8)
     drawn = None if mask is None else _rgba(mask)
     try:
-        return cut_out(picture, drawn, None if box is None else as_box(box))
+        box = None if box is None else as_box(box)
+        return cut_out(picture, drawn, box, None if point is None else as_point(point))
     except (UserError, MemoryError) as error:
         name = "a picture" if isinstance(image, np.ndarray) else image
         cause = error if isinstance(error, UserError) else "it does not fit in memory; shrink it"
@@ -34,11 +40,21 @@ def find_object(image: Image, mask: Image | None = None, box: Box | None = None)
 
 def as_box(sides: Sequence) -> Box:
     """Returns the box that four numbers, or four strings of numbers, give."""
+    return _pixels(sides, 4, "a box is four numbers of pixels: left, top, right, bottom")
+
+
+def as_point(place: Sequence) -> Point:
+    """Returns the point that two numbers, or two strings of numbers, give."""
+    return _pixels(place, 2, "a point is two numbers of pixels: from the left, and from the top")
+
+
+def _pixels(numbers: Sequence, count: int, rule: str) -> tuple:
     try:
-        left, top, right, bottom = (round(float(side)) for side in sides)
+        if len(numbers) == count and not isinstance(numbers, str):
+            return tuple(round(float(number)) for number in numbers)
     except (ValueError, OverflowError, TypeError) as error:
-        raise UserError("a box is four numbers of pixels: left, top, right, bottom") from error
-    return left, top, right, bottom
+        raise UserError(rule) from error
+    raise UserError(rule)
 
 
 def pictures_in(place: Path) -> list[Path]:

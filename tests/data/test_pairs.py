@@ -107,7 +107,7 @@ def test_without_cameras_pictures_are_framed_as_photographs_are(capsys):
     clutter.paste(picture, mask=picture)
     clutter.save(folder / "2.bmp")
     picture.getchannel("A").save(folder / "2.mask.png")
-    clutter.save(folder / "3.bmp")
+    Image.new("RGB", picture.size).save(folder / "3.bmp")
 
     with prepared("--pairs=pairs") as store:
         assert not store.has_cameras and "without cameras" in store.describe()
