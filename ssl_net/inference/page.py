@@ -108,8 +108,9 @@ def build_page(predictor: "Predictor", megabytes: int) -> gr.Blocks:
         def shown(visit: Visit | None, picture: np.ndarray | None, note: str, kind: str) -> tuple:
             return visit, picture, _note(note), _figure(visit, kind)
 
-        def on_upload(path: str | None, kind: str) -> tuple:
-            return shown(*look_at(predictor, Path(path)) if path else (None, None, ""), kind)
+        def on_upload(path: str, kind: str) -> tuple:
+            # The drop zone is emptied, so that it takes the next photograph.
+            return None, *shown(*look_at(predictor, Path(path)), kind)
 
         def on_click(visit: Visit | None, kind: str, click: gr.SelectData) -> tuple:
             if visit is None:
@@ -123,7 +124,7 @@ def build_page(predictor: "Predictor", megabytes: int) -> gr.Blocks:
         # One event runs at a time, which bounds the memory that large photographs take.
         one_at_a_time = {"concurrency_id": "all", "api_visibility": "undocumented"}
         outputs = [visit, found, notes, viewer]
-        upload.change(on_upload, [upload, kind], outputs, **one_at_a_time)
+        upload.upload(on_upload, [upload, kind], [upload, *outputs], **one_at_a_time)
         found.select(on_click, [visit, kind], outputs, **one_at_a_time)
         kind.change(on_kind, [visit, kind], [viewer, form], **one_at_a_time)
         made = download.click(_on_download, [visit, kind, form, size], file, **one_at_a_time)
@@ -150,10 +151,18 @@ def look_at(
     try:
         cutout = find_object(photograph, point=point)
     except UserError as error:
-        cause = str(error).removeprefix("a picture: ")
-        return visit, _highlighted(small, None, 1), f"Click the object to try again: {cause}."
+        cause = _sentence(str(error).removeprefix("a picture: "))
+        return visit, _highlighted(small, None, 1), f"{cause} Click the object to try again."
     visit = visit._replace(result=predictor.reconstruct([cutout]))
-    return visit, _highlighted(small, cutout, visit.scale), "\n".join(cutout.warnings)
+    notes = "\n".join(map(_sentence, cutout.warnings))
+    return visit, _highlighted(small, cutout, visit.scale), notes
+
+
+def _sentence(message: str) -> str:
+    """Returns a message as a sentence, without its clauses about the command's flags."""
+    first, *rest = message.rstrip(".").split("; ")
+    text = "; ".join([first, *(clause for clause in rest if "--" not in clause)])
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def _highlighted(picture: np.ndarray, cutout: Cutout | None, scale: float) -> np.ndarray:
@@ -193,5 +202,5 @@ def _on_download(visit: Visit | None, kind: str, form: str, size: str | None) ->
         try:
             visit.result.save(path, kind == "Mesh", (size or "").strip() or None)
         except UserError as error:
-            raise gr.Error(html.escape(str(error)), print_exception=False) from error
+            raise gr.Error(html.escape(_sentence(str(error))), print_exception=False) from error
         yield str(path)
