@@ -50,10 +50,10 @@ def hints_for(
         depths = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
         row, column = rng.choice(np.argwhere(depths > depths.max() / 2))
         yield "click", mask, None, ((column + 0.5) / side, (row + 0.5) / side)
-    (tight,) = boxes_of(subject[None])
-    for looseness in (0.01, 0.12):
-        margins = rng.uniform(0, looseness, 4) * np.tile(tight[2:] - tight[:2], 2) * [-1, -1, 1, 1]
-        yield "box", subject, tuple((tight + margins).clip(0, 1).tolist()), None
+        (tight,) = boxes_of(mask[None])
+        for looseness in (0.01, 0.12):
+            margins = rng.uniform(0, looseness, (2, 2)) * (tight[2:] - tight[:2]) * [[-1], [1]]
+            yield "box", mask, tuple((tight + margins.ravel()).clip(0, 1).tolist()), None
 
 
 def fit(choices: list[Choice]) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ssl_net.errors import UserError
 from ssl_net.files.pictures import shrunk
-from ssl_net.preprocessing.backdrop import round_backdrop, stands_out
+from ssl_net.preprocessing.backdrop import Foreground, round_backdrop, stands_out
 from ssl_net.preprocessing.drawn_masks import marked
 from ssl_net.preprocessing.masking import (
     Box,
@@ -22,7 +22,7 @@ from ssl_net.preprocessing.masking import (
 from ssl_net.preprocessing.silhouette import Things, cut_sides, is_ellipse, is_rectangle
 from ssl_net.segmentation.checkpoint import ModelUnavailable
 from ssl_net.segmentation.edges import sharpened
-from ssl_net.segmentation.network import embed
+from ssl_net.segmentation.network import SIDE, embed
 from ssl_net.segmentation.subject import choose
 
 _SEARCHED_SIDE, _KEPT_SIDE = 768, 1024
@@ -168,7 +168,7 @@ def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout
     if plain.is_clear and not (point and len(Things(plain.mask).shares) == 1):
         return by_colour()
     try:
-        return _segment(picture, small, box, point)
+        return _segment(picture, small, box, point, plain)
     except ModelUnavailable as error:
         found = by_colour()
         doubt = f"the object was found by colour alone, which may mistake pale parts: {error}"
@@ -176,18 +176,24 @@ def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout
 
 
 def _segment(
-    picture: np.ndarray, small: np.ndarray, box: Box | None, point: Point | None
+    picture: np.ndarray, small: np.ndarray, box: Box | None, point: Point | None, plain: Foreground | None = None
 ) -> Cutout:
     """Cuts out the object that SAM finds in `small`, the picture's shrunken RGB."""
     size = np.array(picture.shape[1::-1] * 2)
+    known, limits = None, np.reshape(box or (0, 0, *size[:2]), (2, 2))
+    if plain and not box:
+        limits[1, 1] = plain.floor * len(picture) // len(small)
+        if not point and plain.strong.any():
+            things = Things(plain.strong)
+            known = resized_mask(things.only(int(things.shares.argmax())), SIDE // 4, SIDE // 4)
     logits = choose(
         embed(Image.fromarray(small)),
         box and tuple((box / size).tolist()),
         point and tuple((np.add(point, 0.5) / size[:2]).tolist()),
+        known,
     )
     if (rough := box_of(logits > 0)) is not None:
         around = np.add(rough, [-3, -3, 3, 3]) / len(logits) * size
-        limits = np.reshape(box or (0, 0, *size[:2]), (2, 2))
         region = tuple(np.rint(around).reshape(2, 2).clip(*limits).astype(int).ravel().tolist())
         if (pixels := cropped(picture, region)).size:
             rgb = _rgb(picture, region, _KEPT_SIDE)

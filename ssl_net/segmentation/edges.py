@@ -8,7 +8,7 @@ from ssl_net.segmentation.network import Prompt
 
 _WORKED_SIDE = 512
 # Colours are compared over this many of SAM's places, and may outvote logits up to this size.
-_REACH, _VOTE = 5, 4.0
+_REACH, _VOTE = 3, 4.0
 _NOISE = 20.0  # Colours that differ by fewer levels than this say little.
 # An island, or a hole, with less than this share of the object's area is noise.
 _ISLAND, _HOLE = 0.02, 0.002
