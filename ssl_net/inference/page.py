@@ -32,7 +32,12 @@ _VEIL, _BACKGROUND_LIGHT = "#27405e", 0.3
 _FORMATS = {"Mesh": sorted(MESH_FORMATS), "Cloud": list(CLOUD_FORMATS)}
 _LOCAL_NAMES = ["127.0.0.1", "localhost"]
 _KEPT_SECONDS, _MOST_WAITING, _MOST_VISITORS = 3600, 16, 64
-_CSS = "#viewer .modebar-container { display: none; } #found img { cursor: crosshair; }"
+# Gradio works out a click's pixel as if the picture filled its panel, so a small one must too.
+_CSS = """
+#found .image-frame, #found img { width: 100%; height: 100%; object-fit: contain; }
+#found img { cursor: crosshair; }
+#viewer .modebar-container { display: none; }
+"""
 # A link would hold the last file until the server answers, so the file is made for each click.
 _SAVE_FILE = """file => {
     const link = document.createElement("a");
@@ -189,7 +194,7 @@ def _figure(visit: Visit | None, kind: str) -> PlotData | None:
     if visit is None or visit.result is None:
         return None
     traces, layout = turnable(visit.result, mesh=kind == "Mesh")
-    layout |= {"height": _PANEL_HEIGHT, "paper_bgcolor": "#dfe3e8"}
+    layout |= {"height": _PANEL_HEIGHT, "paper_bgcolor": "#b4bdc8"}
     return PlotData(type="plotly", plot=json.dumps({"data": traces, "layout": layout}))
 
 

@@ -74,7 +74,7 @@ def turnable(result: Reconstruction, mesh: bool) -> tuple[list[dict], dict[str, 
         colour = colour if isinstance(colour, str) else surface.visual.vertex_colors[:, :3] / 255
         trace = viewer.mesh_trace(surface.vertices, surface.faces, colour)
     else:
-        trace = viewer.cloud_trace(cloud, colour, size=4.5)
+        trace = viewer.cloud_trace(cloud, colour, size=3.5)
     return [trace], {"scene": viewer.scene(seen_from), "margin": dict.fromkeys("lrtb", 0)}
 
 
