@@ -18,7 +18,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from ssl_net.errors import UserError
 from ssl_net.files.cloud_writer import CLOUD_FORMATS
 from ssl_net.files.mesh_writer import MESH_FORMATS
-from ssl_net.files.pictures import read_picture, shrunk
+from ssl_net.files.pictures import read_picture
 from ssl_net.inference.preview import turnable
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.preprocessing.cutout import Cutout
@@ -32,12 +32,7 @@ _VEIL, _BACKGROUND_LIGHT = "#27405e", 0.3
 _FORMATS = {"Mesh": sorted(MESH_FORMATS), "Cloud": list(CLOUD_FORMATS)}
 _LOCAL_NAMES = ["127.0.0.1", "localhost"]
 _KEPT_SECONDS, _MOST_WAITING, _MOST_VISITORS = 3600, 16, 64
-# Gradio works out a click's pixel as if the picture filled its panel, so a small one must too.
-_CSS = """
-#found .image-frame, #found img { width: 100%; height: 100%; object-fit: contain; }
-#found img { cursor: crosshair; }
-#viewer .modebar-container { display: none; }
-"""
+_CSS = "#viewer .modebar-container { display: none; } #found img { cursor: crosshair; }"
 # A link would hold the last file until the server answers, so the file is made for each click.
 _SAVE_FILE = """file => {
     const link = document.createElement("a");
@@ -151,16 +146,18 @@ def look_at(
         photograph = read_picture(upload)
     except UserError:
         return None, None, f"{upload.name} is damaged, is too large, or is not a picture."
-    small = shrunk(Image.fromarray(photograph), _SHOWN_SIDE)
-    visit = Visit(upload, max(photograph.shape[:2]) / max(small.shape[:2]))
+    # Gradio never enlarges a picture, and a small one is hard to click.
+    visit = Visit(upload, max(photograph.shape[:2]) / _SHOWN_SIDE)
+    width, height = (max(round(side / visit.scale), 1) for side in photograph.shape[1::-1])
+    shown = Image.fromarray(photograph).resize((width, height), reducing_gap=2)
     try:
         cutout = find_object(photograph, point=point)
     except UserError as error:
         cause = _sentence(str(error).removeprefix("a picture: "))
-        return visit, _highlighted(small, None, 1), f"{cause} Click the object to try again."
+        return visit, _highlighted(shown, None, 1), f"{cause} Click the object to try again."
     visit = visit._replace(result=predictor.reconstruct([cutout]))
     notes = "\n".join(map(_sentence, cutout.warnings))
-    return visit, _highlighted(small, cutout, visit.scale), notes
+    return visit, _highlighted(shown, cutout, visit.scale), notes
 
 
 def _sentence(message: str) -> str:
@@ -170,14 +167,10 @@ def _sentence(message: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def _highlighted(picture: np.ndarray, cutout: Cutout | None, scale: float) -> np.ndarray:
-    """Returns RGBA (h, w, 4), which is `scale` times smaller than the photograph, as RGB.
-
-    Everything but the object is faded.
-    """
-    canvas = Image.alpha_composite(
-        Image.new("RGBA", picture.shape[1::-1], "white"), Image.fromarray(picture)
-    ).convert("RGB")
+def _highlighted(picture: Image.Image, cutout: Cutout | None, scale: float) -> np.ndarray:
+    """Fades all but the object in an RGBA picture `scale` times smaller than the photograph."""
+    canvas = Image.new("RGB", picture.size, "white")
+    canvas.paste(picture, mask=picture)
     if cutout is not None:
         canvas = Image.blend(Image.new("RGB", canvas.size, _VEIL), canvas, _BACKGROUND_LIGHT)
         left, top, right, bottom = (round(side / scale) for side in cutout.box)

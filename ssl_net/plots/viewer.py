@@ -68,9 +68,10 @@ def mesh_trace(vertices: np.ndarray, faces: np.ndarray, colour: str | np.ndarray
     places = dict(zip("xyz", _upright(vertices).round(4).T.tolist(), strict=True))
     corners = dict(zip("ijk", faces.T.tolist(), strict=True))
     # Plotly drops normals that are shorter than its thresholds, which suit far larger faces.
-    lighting = {"ambient": 0.55, "diffuse": 0.6, "specular": 0.25, "roughness": 0.6}
+    lighting = {"ambient": 0.45, "diffuse": 0.55, "specular": 0.15, "roughness": 0.6}
     lighting |= {"vertexnormalsepsilon": 0, "facenormalsepsilon": 0}
-    style = {"type": "mesh3d", "hoverinfo": "skip", "lighting": lighting}
+    style: dict[str, Any] = {"type": "mesh3d", "hoverinfo": "skip", "lighting": lighting}
+    style["lightposition"] = {"x": -30, "y": 60, "z": 0}  # Just above and left of the eye.
     return {**style, **places, **corners, "vertexcolor": np.rint(255 * rgb).astype(int).tolist()}
 
 
