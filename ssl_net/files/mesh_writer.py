@@ -1,7 +1,7 @@
 """Writes mesh files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,11 +20,17 @@ def write_mesh(path: Path, mesh: "trimesh.Trimesh") -> None:
     form = path.suffix.lower()[1:]
     with replacing(path) as scratch, scratch.open("wb") as file:
         if form == "glb":
-            colours = mesh.visual.vertex_colors[:, :3] if mesh.visual.defined else None
+            colours = vertex_colours(mesh)
             file.write(encode_glb(mesh.vertices, mesh.faces, colours, mesh.vertex_normals))
         else:
             options = {"obj": {"include_normals": True, "header": None}}.get(form, {})
             mesh.export(file, form, **options)
+
+
+def vertex_colours(mesh: "trimesh.Trimesh") -> np.ndarray | None:
+    """Returns the mesh's uint8 RGB (V, 3), or None where trimesh would make up a grey."""
+    visual: Any = mesh.visual
+    return visual.vertex_colors[:, :3] if visual.defined else None
 
 
 def encode_glb(
@@ -46,10 +52,12 @@ def encode_glb(
             del primitive["indices"]
 
     # trimesh writes normals only for a mesh, so a cloud has one face until `finish` takes it away.
-    mesh = trimesh.Trimesh(vertices, [[0, 0, 0]] if faces is None else faces, process=False)
-    if normals is not None:
-        mesh.vertex_normals = normals
-    if colours is not None:
-        # glTF's vertex colours are linear.
-        mesh.visual.vertex_colors = np.rint(255 * (colours / 255) ** 2.2).astype(np.uint8)
-    return mesh.export(None, "glb", include_normals=normals is not None, tree_postprocessor=finish)
+    corners = [[0, 0, 0]] if faces is None else faces
+    # glTF's vertex colours are linear.
+    linear = None if colours is None else np.rint(255 * (colours / 255) ** 2.2).astype(np.uint8)
+    mesh = trimesh.Trimesh(
+        vertices, corners, vertex_normals=normals, vertex_colors=linear, process=False
+    )
+    return trimesh.exchange.gltf.export_glb(
+        trimesh.Scene(mesh), include_normals=normals is not None, tree_postprocessor=finish
+    )

@@ -164,7 +164,7 @@ def _join_diagonals(solid: np.ndarray) -> bool:
     cube = [solid[offset] for offset in offsets]
     count = sum(corner.view(np.uint8) for corner in cube)
     squares = [(0, 3, 1, 2), (0, 5, 1, 4), (0, 6, 2, 4)]
-    unclear = {
+    unclear: dict[tuple[int, ...], np.ndarray] = {
         (a, b, c, d): (cube[a] == cube[b]) & (cube[c] == cube[d]) & (cube[a] != cube[c])
         for a, b, c, d in squares
     }

@@ -122,7 +122,7 @@ def build_page(predictor: "Predictor", megabytes: int) -> gr.Blocks:
             return _figure(visit, kind), gr.Radio(_FORMATS[kind], value=_FORMATS[kind][0])
 
         # One event runs at a time, which bounds the memory that large photographs take.
-        one_at_a_time = {"concurrency_id": "all", "api_visibility": "undocumented"}
+        one_at_a_time: dict = {"concurrency_id": "all", "api_visibility": "undocumented"}
         outputs = [visit, found, notes, viewer]
         upload.upload(on_upload, [upload, kind], [upload, *outputs], **one_at_a_time)
         found.select(on_click, [visit, kind], outputs, **one_at_a_time)

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from ssl_net.files.atomic import write_text
 from ssl_net.files.folders import as_name
+from ssl_net.files.mesh_writer import vertex_colours
 from ssl_net.files.pictures import read_picture
 from ssl_net.geometry import camera
 from ssl_net.inference.reconstruction import Reconstruction
@@ -71,7 +72,7 @@ def turnable(result: Reconstruction, mesh: bool) -> tuple[list[dict], dict[str, 
     cloud, colour, seen_from = _scene(result, 0)
     if mesh:
         (surface,) = result.meshes
-        colour = colour if isinstance(colour, str) else surface.visual.vertex_colors[:, :3] / 255
+        colour = PREDICTED_COLOUR if (rgb := vertex_colours(surface)) is None else rgb / 255
         trace = viewer.mesh_trace(surface.vertices, surface.faces, colour)
     else:
         trace = viewer.cloud_trace(cloud, colour, size=3.5)

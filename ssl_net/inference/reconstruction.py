@@ -55,7 +55,8 @@ class Reconstruction:
         meshes = [trimesh.Trimesh(*surface_of(cloud), process=False) for cloud in self.points]
         if self.rotations is not None and self.translations is not None:
             for mesh, *view in zip(meshes, *self.poses, self.pictures, strict=True):
-                mesh.visual.vertex_colors = colours_of(np.asarray(mesh.vertices), *view)
+                colours = colours_of(np.asarray(mesh.vertices), *view)
+                mesh.visual = trimesh.visual.ColorVisuals(mesh, vertex_colors=colours)
         return meshes
 
     @property
