@@ -13,10 +13,10 @@ from packaging.specifiers import SpecifierSet
 PROJECT = Path(__file__).resolve().parents[1] / "pyproject.toml"
 # Each platform has the extras that must resolve on it.
 PLATFORMS = {
-    "x86_64-manylinux_2_28": ("segment", "dev"),
-    "aarch64-manylinux_2_28": ("segment", "dev"),
-    "aarch64-apple-darwin": ("segment", "dev"),
-    "x86_64-pc-windows-msvc": ("segment",),
+    "x86_64-manylinux_2_28": ("serve", "dev"),
+    "aarch64-manylinux_2_28": ("serve", "dev"),
+    "aarch64-apple-darwin": ("serve", "dev"),
+    "x86_64-pc-windows-msvc": ("serve",),
 }
 OLDEST_MACOS = "14.0"
 # tensorflow-datasets needs this package, which has no wheel but is pure Python.

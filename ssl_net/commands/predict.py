@@ -24,8 +24,11 @@ _MOST_UNCOMPILED, _MOST_WITHOUT_BAR = 64, 16
 def define(values: flags.FlagValues) -> None:
     text = functools.partial(flags.DEFINE_string, flag_values=values)
     choice = functools.partial(flags.DEFINE_enum, flag_values=values)
-    text("out", None, "A .ply, .xyz, .npy or .glb file, or a folder.")
-    text("format", None, "Of the clouds in a folder: ply, xyz, npy or glb. (default: ply)")
+    text("out", None, "A .ply, .xyz, .npy, .glb, .obj or .stl file, or a folder.")
+    text("format", None, "Of the files in a folder: ply, xyz, npy, glb, obj or stl. (default: ply)")
+    meshes = "Write a closed surface in place of the points. OBJ and STL always hold one."
+    flags.DEFINE_bool("mesh", False, meshes, flag_values=values)
+    text("size", None, "The longest side, such as 45cm, or the height, such as height:0.9m.")
     text(
         "mask", None, "A picture, white on the object; or a folder of them, named as the pictures."
     )
@@ -46,23 +49,22 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *images: str) -> None:
     from tqdm import tqdm
 
-    from ssl_net.files.cloud_writer import FORMATS
     from ssl_net.inference.bulk import predict_all
     from ssl_net.inference.outputs import plan
     from ssl_net.inference.predictor import Predictor
+    from ssl_net.inference.saving import as_size
     from ssl_net.inference.shipped_network import is_shipped
     from ssl_net.preprocessing.photographs import as_box
     from ssl_net.progress import progress_bar
 
     if not values.out:
         raise UserError("give --out, a file such as cloud.ply, or a folder")
-    if values.format not in (None, *FORMATS):
-        raise UserError(f"--format takes {', '.join(FORMATS)}")
+    size = None if values.size is None else as_size(values.size)
     box = None if values.box is None else as_box(values.box.split(","))
     mask = None if values.mask is None else Path(values.mask).expanduser()
     preview = {"true": "png", "false": None}.get(values.preview, values.preview)
     places = [Path(image).expanduser() for image in images]
-    tasks = plan(places, mask, values.out, values.format, preview)
+    tasks = plan(places, mask, values.out, values.format, preview, values.mesh)
     run_dir = trained_run.named_run_dir(values)
     require_run(run_dir)
 
@@ -76,7 +78,7 @@ def run(values: flags.FlagValues, *images: str) -> None:
 
     failures, has_bar = 0, len(tasks) > _MOST_WITHOUT_BAR
     with without_native_logs():
-        outcomes = predict_all(tasks, predictor, box, values.frame, values.overwrite)
+        outcomes = predict_all(tasks, predictor, box, values.frame, size, values.overwrite)
         with progress_bar("predict", len(tasks), "picture", is_shown=has_bar) as bar:
             for outcome in outcomes:
                 if not isinstance(outcome, UserError):

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ssl_net.errors import UserError
 from ssl_net.files.atomic import replacing_all, write_json
-from ssl_net.files.cloud_writer import write_cloud
 from ssl_net.files.replacement import digest_of
 from ssl_net.inference.outputs import Task, require_free
 from ssl_net.inference.reconstruction import Reconstruction
+from ssl_net.inference.saving import Size
 from ssl_net.preprocessing.cutout import Cutout
 from ssl_net.preprocessing.masking import Box
 from ssl_net.preprocessing.photographs import find_object
@@ -28,6 +26,7 @@ def predict_all(
     predictor: Callable[[], "Predictor"],
     box: Box | None,
     frame: str,
+    size: Size | None,
     overwrite: bool,
 ) -> Iterator[Task | UserError]:
     """Yields each task once its files are written, or else the error that stopped it.
@@ -44,12 +43,12 @@ def predict_all(
                 yield _as_user_error(task, error)
         if found:
             result = predictor().reconstruct(cutout for _, cutout in found)
-            # With weights that give no pose, this fails once for all the pictures.
-            points = result.camera_points if frame == "camera" else result.points
+            if frame == "camera":
+                _ = result.poses  # With weights that give none, this fails once for all pictures.
             for index, (task, _) in enumerate(found):
                 try:
                     with replacing_all(task.outputs) as scratch:
-                        _write(task, scratch, predictor(), result[index], points[index], frame)
+                        _write(task, scratch, predictor(), result[index], frame, size)
                         # Another picture of this batch, or the user, may have taken a name since.
                         require_free(task, overwrite)
                 except (UserError, OSError) as error:
@@ -75,20 +74,22 @@ def _write(
     scratch: Mapping[Path, Path],
     predictor: "Predictor",
     result: Reconstruction,
-    points: np.ndarray,
     frame: str,
+    size: Size | None,
 ) -> None:
-    """Writes the task's files to their scratch paths, from a batch of one and its points (n, 3)."""
+    """Writes the task's files to their scratch paths, from a batch of one."""
     if task.preview:
         from ssl_net.inference.preview import write_preview
 
-        write_preview(scratch[task.preview], task.picture, predictor, result)
-    write_cloud(scratch[task.cloud], points, None if result.colours is None else result.colours[0])
+        write_preview(scratch[task.preview], task.picture, predictor, result, task.is_mesh)
+    transform = result.save(scratch[task.cloud], task.is_mesh, size, frame)
     record = {
         "weights": predictor.description,
         "picture": os.path.realpath(task.picture),
         "box": result.boxes[0].tolist(),
         "frame": frame,
+        "mesh": task.is_mesh,
+        "transform": transform.tolist(),
         "rotation": None if result.rotations is None else result.rotations[0].tolist(),
         "translation": None if result.translations is None else result.translations[0].tolist(),
         "digests": [digest_of(scratch[path]) for path in (task.cloud, task.preview) if path],

@@ -154,7 +154,7 @@ def test_the_page_is_self_contained_and_names_stay_text(command, pictures):
     [
         ("", "give IMAGE"),
         ("a.png", "give --out"),
-        ("a.png --out=x.obj", "end in .ply, .xyz, .npy, .glb"),
+        ("a.png --out=x.fbx", "end in .ply, .xyz, .npy, .glb"),
         ("a.png --out=x.ply --format=npy", "end in .npy"),
         ("a.png b.png --out=x.ply", "must be a folder"),
         ("a.png b.png --out=x --mask=a.png", "--mask must be a folder"),

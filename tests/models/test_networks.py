@@ -93,7 +93,9 @@ def test_the_schedule_is_the_papers():
     epochs = [(phase.stage, phase.epochs) for phase in PAPER.phases]
     assert epochs == [(1, 500), (1, 500), (2, 15), (2, 15), (3, 1), (3, 29)]
     for phase in PAPER.phases:
-        assert (phase.batch_size, phase.learning_rate, phase.weight_decay) == (32, 1e-5, 1e-5)
+        assert (phase.batch_size, phase.learning_rate) == (32, 1e-5)
+        # Stage 2's losses are means over the pixels, where the others are sums.
+        assert phase.weight_decay == 1e-5 / (128**2 if phase.stage == 2 else 1)
         assert phase.squared_chamfer
         assert not (phase.cosine_decay or phase.mirror or phase.recolour or phase.stretch)
 

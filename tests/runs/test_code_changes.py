@@ -123,9 +123,8 @@ def test_edits_to_a_users_own_file(model, monkeypatch, old, new, edited, differi
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.delitem(sys.modules, "own", raising=False)
     Path("own.py").write_text(OWN)
-    phase = dataclasses.replace(
-        QUICK.phases[-1], objective="own:objective", learns=("point_decoder",), frozen=()
-    )
+    networks = {"learns": ("point_decoder",), "frozen": ("image_encoder",)}
+    phase = dataclasses.replace(QUICK.phases[-1], objective="own:objective", **networks)
     recorded = code_of(model, phase)
     Path("own.py").write_text(OWN.replace(old, new))
     importlib.reload(sys.modules["own"])
