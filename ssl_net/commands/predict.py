@@ -1,10 +1,11 @@
-"""Turn photographs into point clouds.
+"""Turn photographs into point clouds or meshes.
 
-  ssl-net predict photo.jpg --out=cloud.ply [--mask=FILE | --box=L,T,R,B] [--preview]
+  ssl-net predict photo.jpg --out=cloud.ply [--point=X,Y | --box=L,T,R,B | --mask=FILE] [--preview]
+  ssl-net predict photo.jpg --out=print.stl --size=12cm
   ssl-net predict photos/ more.heic --out=clouds [--format=glb]
 
-The object is found by --mask, by transparency, or against a plain background. In a cluttered
-picture, give --box. The pose goes to <cloud>.json.
+The main object is found by itself, and --point or --box picks another. The pose and the confidence
+go to <cloud>.json.
 """
 
 import functools
@@ -33,6 +34,7 @@ def define(values: flags.FlagValues) -> None:
         "mask", None, "A picture, white on the object; or a folder of them, named as the pictures."
     )
     text("box", None, "LEFT,TOP,RIGHT,BOTTOM around the object, in pixels of the upright picture.")
+    text("point", None, "X,Y on the object, likewise.")
     frames = "object: +y up, front +x. camera: x right, y down, z ahead."
     choice("frame", "object", ["object", "camera"], frames)
     # As a switch, it may stand alone, and never takes the next argument for its value.
@@ -49,18 +51,20 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *images: str) -> None:
     from tqdm import tqdm
 
-    from ssl_net.inference.bulk import predict_all
+    from ssl_net.inference.bulk import Choices, predict_all
     from ssl_net.inference.outputs import plan
     from ssl_net.inference.predictor import Predictor
     from ssl_net.inference.saving import as_size
     from ssl_net.inference.shipped_network import is_shipped
-    from ssl_net.preprocessing.photographs import as_box
+    from ssl_net.preprocessing.photographs import as_box, as_point
     from ssl_net.progress import progress_bar
 
     if not values.out:
         raise UserError("give --out, a file such as cloud.ply, or a folder")
     size = None if values.size is None else as_size(values.size)
     box = None if values.box is None else as_box(values.box.split(","))
+    point = None if values.point is None else as_point(values.point.split(","))
+    choices = Choices(box, point, values.frame, size, values.overwrite)
     mask = None if values.mask is None else Path(values.mask).expanduser()
     preview = {"true": "png", "false": None}.get(values.preview, values.preview)
     places = [Path(image).expanduser() for image in images]
@@ -78,12 +82,15 @@ def run(values: flags.FlagValues, *images: str) -> None:
 
     failures, has_bar = 0, len(tasks) > _MOST_WITHOUT_BAR
     with without_native_logs():
-        outcomes = predict_all(tasks, predictor, box, values.frame, size, values.overwrite)
+        outcomes = predict_all(tasks, predictor, choices)
         with progress_bar("predict", len(tasks), "picture", is_shown=has_bar) as bar:
             for outcome in outcomes:
                 if not isinstance(outcome, UserError):
-                    tqdm.write(f"{outcome.picture}: {', '.join(map(str, outcome.outputs))}")
+                    task, warnings = outcome
+                    tqdm.write(f"{task.picture}: {', '.join(map(str, task.outputs))}")
                     sys.stdout.flush()
+                    for warning in warnings:
+                        tqdm.write(f"warning: {task.picture}: {warning}", sys.stderr)
                 elif len(tasks) == 1:
                     raise outcome
                 else:

@@ -19,6 +19,7 @@ from ssl_net.errors import UserError
 from ssl_net.files.cloud_writer import CLOUD_FORMATS
 from ssl_net.files.mesh_writer import MESH_FORMATS
 from ssl_net.files.pictures import read_picture
+from ssl_net.inference.confidence import doubts
 from ssl_net.inference.preview import turnable
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.preprocessing.cutout import Cutout
@@ -155,9 +156,9 @@ def look_at(
     except UserError as error:
         cause = _sentence(str(error).removeprefix("a picture: "))
         return visit, _highlighted(shown, None, 1), f"{cause} Click the object to try again."
-    visit = visit._replace(result=predictor.reconstruct([cutout]))
-    notes = "\n".join(map(_sentence, cutout.warnings))
-    return visit, _highlighted(shown, cutout, visit.scale), notes
+    result = predictor.reconstruct([cutout])
+    notes = "\n".join(map(_sentence, [*cutout.warnings, *doubts(predictor.confidence(result))]))
+    return visit._replace(result=result), _highlighted(shown, cutout, visit.scale), notes
 
 
 def _sentence(message: str) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ssl_net.errors import UserError
 from ssl_net.geometry.silhouettes import covered_by, places_on_object
+from ssl_net.inference.confidence import confidence_from, evidence_of
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.inference.shipped_network import ShippedNetwork, is_shipped
 from ssl_net.preprocessing.cutout import Cutout
@@ -45,6 +46,7 @@ class Predictor:
         images: Image | Iterable[Image],
         masks: Sequence[Image | None] | None = None,
         boxes: Sequence[Box | None] | None = None,
+        points: Sequence[tuple[int, int] | None] | None = None,
     ) -> Reconstruction:
         """Finds the object in each picture, crops and scales it, and reconstructs it.
 
@@ -53,19 +55,21 @@ class Predictor:
                 array (B, H, W, 4) or (B, H, W, 3). One path or picture counts as a batch of one.
             masks: For each picture: a path or an array that is bright or true on the object.
             boxes: For each picture: left, top, right and bottom around the object.
+            points: For each picture: x and y of a pixel on the object.
 
         Raises:
             UserError: A picture cannot be read, or it is unclear what its object is.
         """
         is_one = isinstance(images, str | os.PathLike) or _is_one_picture(images)
         batch: list = [images] if is_one else list(images)  # type: ignore[arg-type]
-        masks = [None] * len(batch) if masks is None else masks
-        boxes = [None] * len(batch) if boxes is None else boxes
-        if not len(batch) == len(masks) == len(boxes) > 0:
+        hints = [
+            [None] * len(batch) if given is None else given for given in (masks, boxes, points)
+        ]
+        if not batch or any(len(given) != len(batch) for given in hints):
             raise UserError(
-                "give one picture or more, and a list of as many masks or boxes, if any"
+                "give one picture or more, and a list of as many masks, boxes or points, if any"
             )
-        return self.reconstruct(map(find_object, batch, masks, boxes))
+        return self.reconstruct(map(find_object, batch, *hints))
 
     def reconstruct(self, cutouts: Iterable[Cutout]) -> Reconstruction:
         """Reconstructs objects that have already been cut out of their pictures."""
@@ -86,6 +90,17 @@ class Predictor:
         pictures = np.stack([frame(cutout.picture, self.picture_size) for cutout in cutouts])
         boxes = np.array([cutout.box for cutout in cutouts])
         return {**self.network(pictures), "pictures": pictures, "boxes": boxes}
+
+    def confidence(self, result: Reconstruction) -> np.ndarray | None:
+        """Returns the probability (B,) that each cloud is right. Only the shipped model has one."""
+        is_calibrated = isinstance(self.network, ShippedNetwork)
+        return confidence_from(self.evidence(result)) if is_calibrated else None
+
+    def evidence(self, result: Reconstruction) -> np.ndarray:
+        """Returns what the confidence rests on (B, 4). It predicts from each mirrored picture."""
+        mirrored = self.network(np.ascontiguousarray(result.pictures[:, :, ::-1]))
+        others = mirrored["points"] @ mirrored["rotations"].swapaxes(1, 2)
+        return np.stack([*map(evidence_of, result.camera_points, others, result.pictures[..., 3])])
 
     def recovered_silhouettes(self, result: Reconstruction) -> np.ndarray | None:
         """Returns silhouettes (B, S, S, 1), rendered or else projected, or None with no pose."""

@@ -149,7 +149,9 @@ def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout
     small = _rgb(picture, (0, 0, width, height), _SEARCHED_SIDE)
     plain = stands_out(small)
     if plain is not None and not plain.mask.any() and not (box or point):
-        raise UserError(f"cannot tell what the object is, as the background is all there is; {_OPTIONS}")
+        raise UserError(
+            f"cannot tell what the object is, as the background is all there is; {_OPTIONS}"
+        )
     if plain is None or not plain.mask.any():
         return _segment(picture, small, box, point)
     if is_rectangle(ndimage.binary_fill_holes(plain.mask)):
@@ -176,7 +178,11 @@ def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout
 
 
 def _segment(
-    picture: np.ndarray, small: np.ndarray, box: Box | None, point: Point | None, plain: Foreground | None = None
+    picture: np.ndarray,
+    small: np.ndarray,
+    box: Box | None,
+    point: Point | None,
+    plain: Foreground | None = None,
 ) -> Cutout:
     """Cuts out the object that SAM finds in `small`, the picture's shrunken RGB."""
     size = np.array(picture.shape[1::-1] * 2)
