@@ -95,7 +95,9 @@ def time_beside(python: str, pictures: Sequence[Path], scratch: Path) -> None:
         "ours, no hint, as they are": statistics.median(first),
         "ours, no hint, 12 MP": np.median(both, axis=0)[0],
         "ours, a click after that, 12 MP": np.median(both, axis=0)[1],
-        "PyTorch at 1024, one click, 12 MP": ask_peer(python, large[0], 1024, SURVEY[:1])["seconds"],
+        "PyTorch at 1024, one click, 12 MP": ask_peer(python, large[0], 1024, SURVEY[:1])[
+            "seconds"
+        ],
     }
     theirs, ours = ask_peer(python, exact, SIDE, SURVEY), embed(Image.open(exact)).masks(SURVEY)
     times[f"PyTorch at {SIDE}, {len(SURVEY)} prompts, the network alone"] = theirs["seconds"]
@@ -103,7 +105,9 @@ def time_beside(python: str, pictures: Sequence[Path], scratch: Path) -> None:
     print(format_rows([["", "CPU seconds"], *table], False))
     # The peer leaves out the first of each prompt's four masks.
     logits = ours.logits.reshape(len(SURVEY), 4, *ours.logits.shape[1:])[:, 1:]
-    print(f"The logits differ from PyTorch's by at most {abs(logits - theirs['logits']).max():.1e}.")
+    print(
+        f"The logits differ from PyTorch's by at most {abs(logits - theirs['logits']).max():.1e}."
+    )
 
 
 def define(values: flags.FlagValues) -> None:

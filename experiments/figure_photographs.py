@@ -2,7 +2,7 @@
 
 python experiments/figure_photographs.py PHOTO... [--masks=a.png,b.png] [--run_dir=DIR] [--out=DIR]
 
-Without masks, each photograph needs a transparent or a plain background.
+Without masks, the object is found as `ssl-net predict` finds it.
 """
 
 import sys

@@ -67,7 +67,9 @@ def fit(choices: list[Choice]) -> np.ndarray:
             scores = cues @ (weights / scale)
             rewarded = scores + 15 * (ious - ious.max())
             total += (np.logaddexp.reduce(scores) - np.logaddexp.reduce(rewarded)) / len(usable)
-            slope += (special.softmax(scores) - special.softmax(rewarded)) @ cues / scale / len(usable)
+            slope += (
+                (special.softmax(scores) - special.softmax(rewarded)) @ cues / scale / len(usable)
+            )
         return total, slope
 
     return optimize.minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B").x / scale

@@ -16,18 +16,20 @@ _DARKEST_SHADOW, _SOFTEST_EDGE = 0.4, 2.5
 _SPECK = 0.002  # The size of a speck, as a share of the largest part's area.
 # What has under this share of the object's contrast is faint, and this much of it raises doubt.
 _FAINT, _MOST_FAINT = 0.45, 0.02
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_SKIRT = 12  # Faint areas count up to this many pixels outside the object's box.
 _BRIGHTEST_REFLECTION = 0.65  # This too is a share of the object's contrast.
 
 
 class Foreground(NamedTuple):
     """Holds what differs from a plain background, as a mask (H, W).
 
-    It is not clear if there are faint areas too. Colour cannot tell whether those are pale parts
-    of the object, or a shadow or a watermark.
+    It is not clear if it has faint areas that may as well be pale parts of the object as a shadow
+    or a watermark.
     """
 
     mask: np.ndarray
-    strong: np.ndarray  # The mask without its faint areas.
+    sure: np.ndarray  # The mask without what is faint or could be a shadow.
     is_clear: bool
     floor: int  # All from this row down is a reflection, and is left out.
 
@@ -40,20 +42,23 @@ def stands_out(picture: np.ndarray) -> Foreground | None:
         return None
     background, noise = fitted
     tolerance = max(_LEAST_CONTRAST, 2.5 * noise)
-    contrast = _largest_channel(pixels - background)
+    differences = pixels - background
+    contrast = _largest_channel(differences)
     # Compression rings around an edge, and blur spreads it, in proportion to its contrast.
     differs = contrast > np.maximum(tolerance, 0.3 * ndimage.maximum_filter(contrast, 5))
-    differs &= ~_shadows(pixels, background, differs, tolerance)
+    is_dimmed = _dimmed(pixels, background, tolerance)
+    differs &= ~_shadows(pixels.mean(axis=2), is_dimmed, differs)
     parts, _ = ndimage.label(differs, np.ones((3, 3)))
     areas = np.bincount(parts.ravel())
     areas[0] = 0
     mask = (areas > _SPECK * areas.max())[parts]
     if not mask.any():
         return Foreground(mask, mask, True, len(mask))
-    strong = mask & (contrast > _FAINT * np.quantile(contrast[mask], 0.9))
+    sure = mask & ~is_dimmed & (contrast > _FAINT * np.quantile(contrast[mask], 0.9))
     floor = _floor(contrast * mask)
-    mask[floor:] = strong[floor:] = False
-    return Foreground(mask, strong, _is_clear(pixels - background, mask, strong, noise), floor)
+    mask[floor:] = sure[floor:] = False
+    differences[floor:] = 0
+    return Foreground(mask, sure, _is_clear(differences, mask, sure, noise), floor)
 
 
 def round_backdrop(disc: np.ndarray) -> np.ndarray | None:
@@ -73,15 +78,23 @@ def round_backdrop(disc: np.ndarray) -> np.ndarray | None:
     return colour.astype(np.uint8) if is_backdrop and is_strong[inside].mean() > 0.03 else None
 
 
-def _is_clear(differences: np.ndarray, mask: np.ndarray, strong: np.ndarray, noise: float) -> bool:
-    """Returns whether hardly anything in the mask's box differs faintly from the background."""
+def _is_clear(differences: np.ndarray, mask: np.ndarray, sure: np.ndarray, noise: float) -> bool:
+    """Returns whether all that differs from the background can only be the object."""
     box = box_of(mask)
     assert box is not None
+    around = (max(box[0] - _SKIRT, 0), max(box[1] - _SKIRT, 0), box[2] + _SKIRT, box[3] + _SKIRT)
     # Averaging cancels noise and the rings of compression, but not a pale surface.
-    averaged = ndimage.uniform_filter(cropped(differences, box), (5, 5, 1))
-    is_faint = _largest_channel(averaged) > max(2, noise)
-    is_faint &= ~ndimage.maximum_filter(cropped(strong, box), 7)
-    return bool(is_faint.sum() < _MOST_FAINT * mask.sum())
+    # JPEG smears hue much further than brightness, so only brightness counts.
+    missed = abs(ndimage.uniform_filter(cropped(differences, around) @ _LUMA, 5)) > max(2, noise)
+    missed &= ~ndimage.maximum_filter(cropped(mask, around), 7)
+    # A watermark's letters stand apart, and are faint.
+    mask, sure = cropped(mask, box), cropped(sure, box)
+    parts, _ = ndimage.label(mask, np.ones((3, 3)))
+    apart = mask & ~np.isin(parts, parts[sure])
+    # A shadow or a reflection makes up most of the lowest rows.
+    lowest = slice(len(mask) * 9 // 10, None)
+    has_sure_base = sure[lowest].sum() > 0.3 * mask[lowest].sum()
+    return bool(has_sure_base and missed.sum() + apart.sum() < _MOST_FAINT * mask.sum())
 
 
 def _floor(contrast: np.ndarray) -> int:
@@ -123,15 +136,17 @@ def _fit_background(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
     return None if noise > _MOST_NOISE else (terms @ weights, noise)
 
 
-def _shadows(
-    pixels: np.ndarray, background: np.ndarray, differs: np.ndarray, tolerance: float
-) -> np.ndarray:
-    """Returns the parts (H, W) of `differs` that are darkened background with a soft outline."""
-    grey = pixels.mean(axis=2)
-    light = grey / np.maximum(background.mean(axis=2), 1)
+def _dimmed(pixels: np.ndarray, background: np.ndarray, tolerance: float) -> np.ndarray:
+    """Returns where (H, W) the pixels have a colour that a shadow on the background could have."""
+    light = pixels.mean(axis=2) / np.maximum(background.mean(axis=2), 1)
     keeps_hue = _largest_channel(pixels - light[..., None] * background) < tolerance
+    return keeps_hue & (light > _DARKEST_SHADOW) & (light < 1)
+
+
+def _shadows(grey: np.ndarray, is_dimmed: np.ndarray, differs: np.ndarray) -> np.ndarray:
+    """Returns the parts (H, W) of `differs` that are dimmed background with a soft outline."""
     slope = ndimage.gaussian_gradient_magnitude(grey, 1)
-    is_soft = keeps_hue & (light > _DARKEST_SHADOW) & (light < 1) & (slope < _SOFTEST_EDGE)
+    is_soft = is_dimmed & (slope < _SOFTEST_EDGE)
     parts, count = ndimage.label(is_soft & differs)
     # A grey object is as smooth as a shadow, but meets the background at an edge.
     outlines = np.where(differs, 0, ndimage.maximum_filter(parts, 9)).ravel()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from scipy import ndimage
 
@@ -21,7 +22,7 @@ from ssl_net.preprocessing.masking import (
 )
 from ssl_net.preprocessing.silhouette import Things, cut_sides, is_ellipse, is_rectangle
 from ssl_net.segmentation.checkpoint import ModelUnavailable
-from ssl_net.segmentation.edges import sharpened
+from ssl_net.segmentation.edges import sharpened, without_fringe
 from ssl_net.segmentation.network import SIDE, embed
 from ssl_net.segmentation.subject import choose
 
@@ -68,10 +69,11 @@ def cut_out(
         found = _by_mask(picture, is_object, box, point)
     else:
         pixels, frame = photograph
-        corner = np.array(frame[:2])
-        box = box and tuple(np.clip(box - np.tile(corner, 2), 0, pixels.shape[1::-1] * 2).tolist())
-        found = _search(pixels, box, point and tuple((point - corner).tolist()))
-        found = found._replace(box=tuple((found.box + np.tile(corner, 2)).tolist()))
+        left, top, right, bottom = frame
+        offset = np.array([left, top] * 2)
+        box = box and _within(box - offset, (0, 0, right - left, bottom - top))
+        found = _search(pixels, box, point and (point[0] - left, point[1] - top))
+        found = found._replace(box=_within(found.box + offset, frame))
 
     left, top, right, bottom = found.box
     if max(right - left, bottom - top) < _LEAST_SIDE:
@@ -137,19 +139,22 @@ def _trimmed(picture: np.ndarray, mask: np.ndarray, region: Box) -> Cutout:
     inner = box_of(mask)
     assert inner is not None
     scale = np.subtract(region[2:], region[:2]) / mask.shape[::-1]
-    box = np.rint(np.reshape(inner, (2, 2)) * scale + region[:2]).astype(int).ravel()
-    return Cutout(masked(cropped(picture, inner), cropped(mask, inner)), tuple(box.tolist()))
+    box = _within(np.reshape(inner, (2, 2)) * scale + region[:2], region)
+    return Cutout(masked(cropped(picture, inner), cropped(mask, inner)), box)
 
 
 def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout:
     """Goes by colour where the background is plain and leaves no doubt, and else segments."""
     height, width, _ = picture.shape
-    if box and not (box[0] < box[2] and box[1] < box[3]):
-        raise UserError("there is no object: all in the box is transparent")
+    is_outside = point and not (0 <= point[0] <= width and 0 <= point[1] <= height)
+    if is_outside or (box and not cropped(picture, box).size):
+        raise UserError("there is no object at the point or in the box, where all is transparent")
     small = _rgb(picture, (0, 0, width, height), _SEARCHED_SIDE)
     plain = stands_out(small)
     if plain is not None and not plain.mask.any() and not (box or point):
-        raise UserError(f"cannot tell what the object is, as the background is all there is; {_OPTIONS}")
+        raise UserError(
+            f"cannot tell what the object is, as the background is all there is; {_OPTIONS}"
+        )
     if plain is None or not plain.mask.any():
         return _segment(picture, small, box, point)
     if is_rectangle(ndimage.binary_fill_holes(plain.mask)):
@@ -176,32 +181,39 @@ def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout
 
 
 def _segment(
-    picture: np.ndarray, small: np.ndarray, box: Box | None, point: Point | None, plain: Foreground | None = None
+    picture: np.ndarray,
+    small: np.ndarray,
+    box: Box | None,
+    point: Point | None,
+    plain: Foreground | None = None,
 ) -> Cutout:
     """Cuts out the object that SAM finds in `small`, the picture's shrunken RGB."""
-    size = np.array(picture.shape[1::-1] * 2)
-    known, limits = None, np.reshape(box or (0, 0, *size[:2]), (2, 2))
-    if plain and not box:
-        limits[1, 1] = plain.floor * len(picture) // len(small)
-        if not point and plain.strong.any():
-            things = Things(plain.strong)
-            known = resized_mask(things.only(int(things.shares.argmax())), SIDE // 4, SIDE // 4)
-    logits = choose(
-        embed(Image.fromarray(small)),
-        box and tuple((box / size).tolist()),
-        point and tuple((np.add(point, 0.5) / size[:2]).tolist()),
-        known,
-    )
-    if (rough := box_of(logits > 0)) is not None:
-        around = np.add(rough, [-3, -3, 3, 3]) / len(logits) * size
-        region = tuple(np.rint(around).reshape(2, 2).clip(*limits).astype(int).ravel().tolist())
-        if (pixels := cropped(picture, region)).size:
-            rgb = _rgb(picture, region, _KEPT_SIDE)
-            mask = sharpened(logits, tuple((region / size).tolist()), rgb)
-            mask &= resized_mask(silhouettes_of(pixels), *mask.shape[::-1])
-            if mask.any():
-                return _trimmed(np.dstack([rgb, np.full(mask.shape, 255, np.uint8)]), mask, region)
+    height, width, _ = picture.shape
+    size = np.array([width, height] * 2)
+    floor = plain.floor * height // len(small) if plain and not point else height
+    known = None
+    if plain and plain.sure.any() and not (box or point):
+        things = Things(plain.sure)
+        known = resized_mask(things.only(int(things.shares.argmax())), SIDE // 4, SIDE // 4)
+    click = point and tuple(np.add(point, 0.5) / size[:2])
+    logits = choose(embed(Image.fromarray(small)), box and tuple(box / size), click, known)
+
+    around = np.add(box_of(logits > 0) or (0, 0, 0, 0), [-3, -3, 3, 3]) / len(logits) * size
+    region = _within(around, box or (0, 0, width, floor))
+    if (pixels := cropped(picture, region)).size:
+        rgb = _rgb(picture, region, _KEPT_SIDE)
+        mask = sharpened(logits, tuple(region / size), rgb)
+        mask &= resized_mask(silhouettes_of(pixels), *mask.shape[::-1])
+        if mask.any():
+            opaque = Image.fromarray(without_fringe(rgb, mask)).convert("RGBA")
+            return _trimmed(np.asarray(opaque), mask, region)
     raise UserError(f"cannot tell what the object is, as nothing stands out; {_OPTIONS}")
+
+
+def _within(sides: ArrayLike, limits: Box) -> Box:
+    """Returns the box of whole pixels that four numbers give, cut down to the limits."""
+    corners = np.rint(sides).reshape(2, 2).clip(limits[:2], limits[2:])
+    return tuple(corners.astype(int).ravel().tolist())
 
 
 def _rgb(picture: np.ndarray, region: Box, longest_side: int) -> np.ndarray:

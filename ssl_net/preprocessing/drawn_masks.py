@@ -19,7 +19,9 @@ def marked(mask: np.ndarray, width: int, height: int) -> np.ndarray:
     is_object = silhouettes_of(mask)
     if is_object.all():
         levels = _levels(mask)
-        is_object = levels > (int(levels.min()) + int(levels.max())) // 2 if np.ptp(levels) else levels > 0
+        is_object = (
+            levels > (int(levels.min()) + int(levels.max())) // 2 if np.ptp(levels) else levels > 0
+        )
     rim = np.concatenate([is_object[0], is_object[-1], is_object[:, 0], is_object[:, -1]])
     if rim.all() and not is_object.all():  # No object is seen whole if it hides all of the rim.
         is_object = ~is_object

@@ -1,7 +1,9 @@
 """Gets SAM 2.1 tiny's published weights, from Hugging Face or from the user's folder."""
 
+import functools
 import hashlib
 import os
+import time
 from pathlib import Path
 
 from ssl_net.errors import UserError
@@ -20,8 +22,13 @@ def checkpoint_path() -> Path:
     if named := os.environ.get("SSL_NET_SAM"):
         path = Path(named).expanduser()
         path = path if path.is_file() else path / _FILE
+    elif isinstance(download := _download(int(time.monotonic() // 60)), Path):
+        path = download
     else:
-        path = _download()
+        raise ModelUnavailable(
+            f"cannot download the segmentation model {REPOSITORY} from Hugging Face ({download}); "
+            f"try once with a network, or set SSL_NET_SAM to a folder with its {_FILE}"
+        )
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -38,14 +45,12 @@ def checkpoint_path() -> Path:
     return path
 
 
-def _download() -> Path:
+@functools.lru_cache(1)
+def _download(_minute: int) -> Path | str:
+    """Returns the file or the fault, once a minute, so that a folder does not wait for each try."""
     import huggingface_hub
 
     try:
         return Path(huggingface_hub.hf_hub_download(REPOSITORY, _FILE, revision=_REVISION))
     except Exception as error:  # The HTTP client's errors share no base class with OSError.
-        raise ModelUnavailable(
-            f"cannot download the segmentation model {REPOSITORY} from Hugging Face "
-            f"({type(error).__name__}); try once with a network, "
-            f"or set SSL_NET_SAM to a folder with its {_FILE}"
-        ) from error
+        return type(error).__name__

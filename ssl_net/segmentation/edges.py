@@ -1,5 +1,7 @@
 """Turns SAM's coarse logits into a mask whose edge follows the picture's."""
 
+import itertools
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -29,6 +31,21 @@ def sharpened(logits: np.ndarray, region: Prompt, picture: np.ndarray) -> np.nda
     scores[_smaller_than(_HOLE * area, scores <= 0) & (scores > -_VOTE)] = _VOTE
     whole = Image.fromarray(scores).resize(picture.shape[1::-1], Image.Resampling.BILINEAR)
     return np.asarray(whole) > 0
+
+
+def without_fringe(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Returns RGB (h, w, 3) in which the mask's outermost pixels have the colour of inner ones.
+
+    They were mixed with the background, and would give the cloud's outline its colour.
+    """
+    inner = np.pad(ndimage.binary_erosion(mask, np.ones((3, 3))), 1)
+    rows, columns = np.nonzero(mask & ~inner[1:-1, 1:-1])
+    cleaned = picture.copy()
+    for down, across in itertools.product((-1, 0, 1), repeat=2):
+        has_inner = inner[rows + 1 + down, columns + 1 + across]
+        row, column = rows[has_inner], columns[has_inner]
+        cleaned[row, column] = picture[row + down, column + across]
+    return cleaned
 
 
 def _likeness(colours: np.ndarray, scores: np.ndarray, reach: int) -> np.ndarray:
