@@ -27,12 +27,12 @@ def compose(
         rng: It decides all else.
     """
     size = _SIZES[rng.integers(len(_SIZES))]
-    background = Image.fromarray(read_picture(backgrounds[rng.integers(len(backgrounds))]))
+    background = Image.fromarray(read_picture(backgrounds[int(rng.integers(len(backgrounds)))]))
     scene = ImageOps.fit(background.convert("RGB"), size, centering=(rng.random(), rng.random()))
     labels = Image.new("L", size)
     extent = rng.uniform(0.35, 0.95)
     for label in [*range(1, rng.integers(2, 8)), 255]:
-        thing = _thing(things[rng.integers(len(things))], rng)
+        thing = _thing(things[int(rng.integers(len(things)))], rng)
         if label == 255:
             share, middle = extent, 0.5 + rng.normal(0, 0.04 + 0.12 * (1 - extent), 2)
         else:

@@ -22,6 +22,7 @@ from ssl_net.preprocessing.masking import (
 )
 from ssl_net.preprocessing.silhouette import Things, cut_sides, is_ellipse, is_rectangle
 from ssl_net.segmentation.checkpoint import ModelUnavailable
+from ssl_net.segmentation.cues import stability_of
 from ssl_net.segmentation.edges import sharpened, without_fringe
 from ssl_net.segmentation.network import SIDE, embed
 from ssl_net.segmentation.subject import choose
@@ -31,6 +32,8 @@ _LEAST_SIDE = 12
 # A thing apart from the object is a speck, or a second object, by its share of the object's area.
 _SPECK, _SECOND_OBJECT = 0.01, 0.2
 _OPTIONS = "give --mask, or --point=X,Y on the object, or --box=LEFT,TOP,RIGHT,BOTTOM around it"
+_LEAST_STABILITY = 0.7  # Most of SAM's masks that are less stable are wrong.
+_UNSURE = f"the object's outline is uncertain; if it is wrong, {_OPTIONS}"
 
 
 class Cutout(NamedTuple):
@@ -100,7 +103,7 @@ def _photograph_in(picture: np.ndarray, opaque: np.ndarray) -> tuple[np.ndarray,
     """Returns the photograph within a transparent margin and its box, or None for a cut-out."""
     share = int(np.count_nonzero(opaque)) / opaque.size
     if share == 1:
-        return picture, (0, 0, *opaque.shape[::-1])
+        return picture, (0, 0, picture.shape[1], len(picture))
     if share < 0.4 or (box := box_of(opaque)) is None:
         return None
     picture, opaque = cropped(picture, box), cropped(opaque, box)
@@ -119,7 +122,7 @@ def _by_mask(
     is_drawn: bool = False,
 ) -> Cutout:
     """Cuts out one of the things in a mask (H, W), or all but the specks if the user drew it."""
-    left, top, _, _ = box = box or (0, 0, *mask.shape[::-1])
+    left, top, _, _ = box = box or (0, 0, picture.shape[1], len(picture))
     if not (mask := cropped(mask, box)).any():
         raise UserError("there is no object: all is transparent, background or masked out")
     things, warnings = Things(mask), []
@@ -130,7 +133,9 @@ def _by_mask(
     else:
         mask = things.only(int(things.shares.argmax()))
         if (count := (things.shares > _SECOND_OBJECT).sum()) > 1:
-            warnings.append(f"of {count} separate things, the largest was taken; or {_OPTIONS}")
+            warnings.append(
+                f"of {count} separate things, the largest was taken; --point picks another"
+            )
     return _trimmed(cropped(picture, box), mask, box)._replace(warnings=tuple(warnings))
 
 
@@ -151,7 +156,9 @@ def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout
         raise UserError("there is no object at the point or in the box, where all is transparent")
     small = _rgb(picture, (0, 0, width, height), _SEARCHED_SIDE)
     plain = stands_out(small)
-    if plain is not None and not plain.mask.any() and not (box or point):
+    # With a hint, SAM may yet find an object that is too pale to stand out.
+    has_hope = (box or point) and np.ptp(small, axis=(0, 1)).any()
+    if plain is not None and not plain.mask.any() and not has_hope:
         raise UserError(
             f"cannot tell what the object is, as the background is all there is; {_OPTIONS}"
         )
@@ -206,7 +213,8 @@ def _segment(
         mask &= resized_mask(silhouettes_of(pixels), *mask.shape[::-1])
         if mask.any():
             opaque = Image.fromarray(without_fringe(rgb, mask)).convert("RGBA")
-            return _trimmed(np.asarray(opaque), mask, region)
+            doubts = () if stability_of(logits) >= _LEAST_STABILITY else (_UNSURE,)
+            return _trimmed(np.asarray(opaque), mask, region)._replace(warnings=doubts)
     raise UserError(f"cannot tell what the object is, as nothing stands out; {_OPTIONS}")
 
 

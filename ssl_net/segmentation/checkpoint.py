@@ -48,9 +48,13 @@ def checkpoint_path() -> Path:
 @functools.lru_cache(1)
 def _download(_minute: int) -> Path | str:
     """Returns the file or the fault, once a minute, so that a folder does not wait for each try."""
-    import huggingface_hub
+    import huggingface_hub as hub
 
+    if isinstance(kept := hub.try_to_load_from_cache(REPOSITORY, _FILE, revision=_REVISION), str):
+        return Path(kept)
     try:
-        return Path(huggingface_hub.hf_hub_download(REPOSITORY, _FILE, revision=_REVISION))
+        # This fails at once with no network, whereas a download keeps trying for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, _FILE, revision=_REVISION))
+        return Path(hub.hf_hub_download(REPOSITORY, _FILE, revision=_REVISION))
     except Exception as error:  # The HTTP client's errors share no base class with OSError.
         return type(error).__name__

@@ -17,8 +17,7 @@ def cues_of(embedding: Embedding, prompts: Sequence[Prompt]) -> Cues:
     logits, predicted_iou = embedding.masks(prompts)
     logits = logits[:, ::2, ::2]
     shapes = logits > 0
-    sure, possible = (logits > 1).sum(axis=(1, 2)), (logits > -1).sum(axis=(1, 2))
-    stability = sure / np.maximum(possible, 1)
+    stability = stability_of(logits)
     asked = np.arange(len(shapes)) * len(prompts) // len(shapes)
     by_box = np.array([len(prompt) == 4 for prompt in prompts])[asked]
     cues = {
@@ -47,6 +46,11 @@ def cues_of(embedding: Embedding, prompts: Sequence[Prompt]) -> Cues:
     }
 
 
+def stability_of(logits: np.ndarray) -> np.ndarray:
+    """Returns the IoU (...) of the masks that a high and a low threshold cut from (..., s, s)."""
+    return (logits > 1).sum(axis=(-2, -1)) / np.maximum((logits > -1).sum(axis=(-2, -1)), 1)
+
+
 def boxes_of(shapes: np.ndarray) -> np.ndarray:
     """Returns the boxes (n, 4) of square masks (n, s, s), as shares of their side."""
     lines = np.stack([shapes.any(axis=1), shapes.any(axis=2)], axis=1)
@@ -55,7 +59,7 @@ def boxes_of(shapes: np.ndarray) -> np.ndarray:
 
 
 def _outline_length(shapes: np.ndarray) -> np.ndarray:
-    return 1 + sum(np.diff(shapes, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
+    return 1 + np.sum([np.diff(shapes, axis=axis).sum(axis=(1, 2)) for axis in (1, 2)], axis=0)
 
 
 def _shape_cues(shapes: np.ndarray) -> Cues:

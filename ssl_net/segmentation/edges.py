@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from ssl_net.files.pictures import shrunk
 from ssl_net.segmentation.network import Prompt
 
 _WORKED_SIDE = 512
@@ -18,11 +19,11 @@ _ISLAND, _HOLE = 0.02, 0.002
 
 def sharpened(logits: np.ndarray, region: Prompt, picture: np.ndarray) -> np.ndarray:
     """Returns the mask (h, w) of RGB (h, w, 3), which shows that box of the logits (s, s)."""
-    small = Image.fromarray(picture)
-    small.thumbnail((_WORKED_SIDE, _WORKED_SIDE), Image.Resampling.BOX)
-    box = tuple(len(logits) * side for side in region)
+    small = Image.fromarray(shrunk(Image.fromarray(picture), _WORKED_SIDE))
+    left, top, right, bottom = (len(logits) * side for side in region)
+    box = (left, top, right, bottom)
     scores = np.array(Image.fromarray(logits).resize(small.size, Image.Resampling.BICUBIC, box))
-    place = max(small.width / (box[2] - box[0]), small.height / (box[3] - box[1]))
+    place = max(small.width / (right - left), small.height / (bottom - top))
     scores += _VOTE * _likeness(np.asarray(small, np.float32), scores, round(_REACH * place) | 1)
 
     scores = ndimage.gaussian_filter(scores, 0.5)

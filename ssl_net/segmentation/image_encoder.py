@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from ssl_net.segmentation.layers import Weights, attend, dense, layer_norm, linear
 
-_MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The side of each block's attention windows, by stage. With None, all places attend to all.
 _WINDOWS = ((8,), (8, 4), (4, 14, None, 14, None, 14, None), (14, 7))
 _HEAD_DEPTH = 96
@@ -87,6 +87,6 @@ def _window_attention(x: tf.Tensor, weights: Weights, window: int, pools: bool) 
     if pools:
         query = tf.nn.max_pool2d(query, 2, 2, "VALID")
     _, side, _, width = query.shape
-    rows = (tf.reshape(part, (count**2, -1, width)) for part in (query, key, value))
-    mixed = tf.reshape(attend(*rows, heads=width // _HEAD_DEPTH), (count, count, side, -1))
+    query, key, value = (tf.reshape(part, (count**2, -1, width)) for part in (query, key, value))
+    mixed = tf.reshape(attend(query, key, value, width // _HEAD_DEPTH), (count, count, side, -1))
     return tf.reshape(tf.transpose(mixed, (0, 2, 1, 3)), (1, count * side, count * side, width))

@@ -69,7 +69,7 @@ def _decode(features: dict[str, np.ndarray], prompt: Prompt) -> Masks:
 
 @functools.cache
 def _load(part: str) -> lite.LiteFunction:
-    key = [str(SIDE), *(_FOLDER / f"{name}.py" for name in _SOURCES)]
+    key: list[str | Path] = [str(SIDE), *(_FOLDER / f"{name}.py" for name in _SOURCES)]
     return lite.cached(f"sam-{part}", key, lambda: _convert(part))
 
 

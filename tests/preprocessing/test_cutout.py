@@ -190,6 +190,7 @@ def two_things(picture):
         (lambda: ImageOps.expand(on(clutter()).convert("RGBA"), 20), {}, "no segmentation model"),
         (lambda: on(clutter()).convert("RGBA").rotate(3, expand=True), {}, "no segmentation model"),
         (lambda: Image.new("RGB", SIZE, "blue"), {}, "is all there is"),
+        (lambda: Image.new("RGB", SIZE, "blue"), {"point": (9, 9)}, "is all there is"),
         (lambda: Image.new("RGB", (1, 1)), {}, "cannot tell"),
         (lambda: Image.new("RGBA", SIZE), {}, "no object"),
         (lambda: chair().resize((12, 9)), {}, "under 12 pixels"),

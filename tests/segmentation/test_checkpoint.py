@@ -23,7 +23,9 @@ def downloads(monkeypatch):
 
     monkeypatch.setenv("SSL_NET_CACHE", "cache")
     monkeypatch.delenv("SSL_NET_SAM", raising=False)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    for name in ("get_hf_file_metadata", "hf_hub_download"):
+        monkeypatch.setattr(huggingface_hub, name, unreachable)
     for name in ("_load", "_encode"):
         monkeypatch.setattr(network, name, getattr(network, name).__wrapped__)
     checkpoint._download.cache_clear()

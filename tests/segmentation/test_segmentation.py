@@ -67,6 +67,11 @@ def test_the_subject_is_found_and_hints_pick_others_from_the_same_embedding():
     assert network._encode.cache_info().misses == encoded
 
 
+def test_a_picture_of_nothing_is_doubted():
+    noise = np.random.default_rng(0).integers(256, size=(300, 400, 3), dtype=np.uint8)
+    assert "outline is uncertain" in find_object(noise).warnings[0]
+
+
 def test_threads_get_the_answers_that_they_would_get_alone():
     def find(point):
         return find_object(scene(), point=point).picture
