@@ -1,9 +1,12 @@
 """Turns SAM's coarse logits into a mask whose edge follows the picture's."""
 
+import itertools
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from ssl_net.files.pictures import shrunk
 from ssl_net.segmentation.network import Prompt
 
 _WORKED_SIDE = 512
@@ -16,11 +19,11 @@ _ISLAND, _HOLE = 0.02, 0.002
 
 def sharpened(logits: np.ndarray, region: Prompt, picture: np.ndarray) -> np.ndarray:
     """Returns the mask (h, w) of RGB (h, w, 3), which shows that box of the logits (s, s)."""
-    small = Image.fromarray(picture)
-    small.thumbnail((_WORKED_SIDE, _WORKED_SIDE), Image.Resampling.BOX)
-    box = tuple(len(logits) * side for side in region)
+    small = Image.fromarray(shrunk(Image.fromarray(picture), _WORKED_SIDE))
+    left, top, right, bottom = (len(logits) * side for side in region)
+    box = (left, top, right, bottom)
     scores = np.array(Image.fromarray(logits).resize(small.size, Image.Resampling.BICUBIC, box))
-    place = max(small.width / (box[2] - box[0]), small.height / (box[3] - box[1]))
+    place = max(small.width / (right - left), small.height / (bottom - top))
     scores += _VOTE * _likeness(np.asarray(small, np.float32), scores, round(_REACH * place) | 1)
 
     scores = ndimage.gaussian_filter(scores, 0.5)
@@ -29,6 +32,21 @@ def sharpened(logits: np.ndarray, region: Prompt, picture: np.ndarray) -> np.nda
     scores[_smaller_than(_HOLE * area, scores <= 0) & (scores > -_VOTE)] = _VOTE
     whole = Image.fromarray(scores).resize(picture.shape[1::-1], Image.Resampling.BILINEAR)
     return np.asarray(whole) > 0
+
+
+def without_fringe(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Returns RGB (h, w, 3) in which the mask's outermost pixels have the colour of inner ones.
+
+    They were mixed with the background, and would give the cloud's outline its colour.
+    """
+    inner = np.pad(ndimage.binary_erosion(mask, np.ones((3, 3))), 1)
+    rows, columns = np.nonzero(mask & ~inner[1:-1, 1:-1])
+    cleaned = picture.copy()
+    for down, across in itertools.product((-1, 0, 1), repeat=2):
+        has_inner = inner[rows + 1 + down, columns + 1 + across]
+        row, column = rows[has_inner], columns[has_inner]
+        cleaned[row, column] = picture[row + down, column + across]
+    return cleaned
 
 
 def _likeness(colours: np.ndarray, scores: np.ndarray, reach: int) -> np.ndarray:
