@@ -74,17 +74,18 @@ class Predictor:
     def reconstruct(self, cutouts: Iterable[Cutout]) -> Reconstruction:
         """Reconstructs objects that have already been cut out of their pictures."""
         remaining = iter(cutouts)
-        parts, running = [], collections.deque[Future]()
+        parts, warnings, running = [], [], collections.deque[Future]()
         # With two batches under way, no core idles while pictures are found and framed.
         with ThreadPoolExecutor(2) as pool:
             while batch := list(itertools.islice(remaining, BATCH_SIZE)):
+                warnings += [cutout.warnings for cutout in batch]
                 running.append(pool.submit(self._reconstruct, batch))
                 if len(running) > 2:
                     parts.append(running.popleft().result())
         parts += [future.result() for future in running]
         found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         pose = found.get("rotations"), found.get("translations")
-        return Reconstruction(found["points"], *pose, found["pictures"], found["boxes"])
+        return Reconstruction(found["points"], *pose, found["pictures"], found["boxes"], warnings)
 
     def _reconstruct(self, cutouts: Sequence[Cutout]) -> dict[str, np.ndarray]:
         pictures = np.stack([frame(cutout.picture, self.picture_size) for cutout in cutouts])

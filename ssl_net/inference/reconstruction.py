@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,12 +26,14 @@ class Reconstruction:
     translations: np.ndarray | None  # (B, 3).
     pictures: np.ndarray  # (B, S, S, 4): what the network saw, from 0 to 1, on black.
     boxes: np.ndarray  # (B, 4): the object's left, top, right and bottom in each upright picture.
+    warnings: Sequence[Sequence[str]] = ()  # For each picture, the doubts about its cut-out.
 
     def __getitem__(self, index: int) -> "Reconstruction":
         """Returns one picture's results, as a batch of one."""
         parts = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        rows = {name: part[[index]] for name, part in parts.items() if part is not None}
-        return dataclasses.replace(self, **rows)
+        rows = {name: part[[index]] for name, part in parts.items() if isinstance(part, np.ndarray)}
+        warnings = [self.warnings[index]] if self.warnings else []
+        return dataclasses.replace(self, **rows, warnings=warnings)
 
     @functools.cached_property
     def colours(self) -> np.ndarray | None:
