@@ -29,6 +29,7 @@ from ssl_net.segmentation.subject import choose
 
 _SEARCHED_SIDE, _KEPT_SIDE = 768, 1024
 _LEAST_SIDE = 12
+_FAINTEST = 16  # Less alpha than this is haze.
 # A thing apart from the object is a speck, or a second object, by its share of the object's area.
 _SPECK, _SECOND_OBJECT = 0.01, 0.2
 _OPTIONS = "give --mask, or --point=X,Y on the object, or --box=LEFT,TOP,RIGHT,BOTTOM around it"
@@ -125,7 +126,9 @@ def _by_mask(
     left, top, _, _ = box = box or (0, 0, picture.shape[1], len(picture))
     if not (mask := cropped(mask, box)).any():
         raise UserError("there is no object: all is transparent, background or masked out")
-    things, warnings = Things(mask), []
+    # A rod that is thinner than a pixel is translucent, and still holds an object together.
+    alpha = cropped(picture, box)[..., 3]
+    things, warnings = Things(mask, (alpha > _FAINTEST) & (alpha <= 127)), []
     if point:
         mask = things.only(things.nearest(point[0] - left, point[1] - top))
     elif is_drawn:  # What stands in front of an object may split its mask.
@@ -145,7 +148,9 @@ def _trimmed(picture: np.ndarray, mask: np.ndarray, region: Box) -> Cutout:
     assert inner is not None
     scale = np.subtract(region[2:], region[:2]) / mask.shape[::-1]
     box = _within(np.reshape(inner, (2, 2)) * scale + region[:2], region)
-    return Cutout(masked(cropped(picture, inner), cropped(mask, inner)), box)
+    picture = cropped(picture, inner)
+    # A cut-out's soft edge stays, as the networks saw such edges in training.
+    return Cutout(masked(picture, cropped(mask, inner) | ~silhouettes_of(picture)), box)
 
 
 def _search(picture: np.ndarray, box: Box | None, point: Point | None) -> Cutout:

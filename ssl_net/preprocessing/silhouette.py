@@ -7,7 +7,8 @@ from ssl_net.preprocessing.masking import Box, box_of, cropped, resized_mask
 
 # What fills this much of a rectangle or an ellipse is one.
 _RECTANGULAR, _ELLIPTICAL = 0.975, 0.97
-_GAP = 0.06  # Parts this close, as a share of their joint size, are one thing.
+# Parts this close, as a share of their joint size or in pixels, are one thing.
+_GAP, _LEAST_GAP = 0.06, 6
 _CELLS = 256  # Things are told apart on a grid with at most this side.
 # A cut is at least this share of the object's side long. The object is also nearly as wide there
 # as it is a little further in, whereas one that only touches the frame narrows towards it.
@@ -17,20 +18,28 @@ _SHORTEST_CUT, _FURTHER_IN, _NEARLY_AS_WIDE = 0.1, 0.03, 0.7
 class Things:
     """Splits a mask that is not empty into things that stand apart.
 
-    `shares` (n,) has each one's area as a share of the largest's.
+    `shares` (n,) has each one's area as a share of the largest's. The pixels in `links` (H, W)
+    belong to no thing, but may join parts into one.
     """
 
-    def __init__(self, mask: np.ndarray) -> None:
+    def __init__(self, mask: np.ndarray, links: np.ndarray | None = None) -> None:
         self._mask, self._box = mask, box_of(mask) or (0, 0, 1, 1)
-        cells = cropped(mask, self._box)
-        self._step = -(-max(cells.shape) // _CELLS)
-        for axis in (0, 1):
-            starts = np.arange(0, cells.shape[axis], self._step)
-            cells = np.logical_or.reduceat(cells, starts, axis)
-        near = ndimage.maximum_filter(cells, 1 + int(_GAP * max(cells.shape)))
-        self._labels = ndimage.label(near)[0] * cells
-        areas = np.bincount(self._labels[cells])[1:]
+        self._step = -(-max(cropped(mask, self._box).shape) // _CELLS)
+        cells = self._cells_of(mask)
+        joined = cells if links is None else cells | self._cells_of(links)
+        near = ndimage.maximum_filter(joined, 1 + max(_LEAST_GAP, int(_GAP * max(cells.shape))))
+        self._labels = np.zeros(cells.shape, int)
+        _, indices, areas = np.unique(
+            ndimage.label(near)[0][cells], return_inverse=True, return_counts=True
+        )
+        self._labels[cells] = indices + 1
         self.shares = areas / areas.max()
+
+    def _cells_of(self, mask: np.ndarray) -> np.ndarray:
+        cells = cropped(mask, self._box)
+        for axis in (0, 1):
+            cells = np.logical_or.reduceat(cells, range(0, cells.shape[axis], self._step), axis)
+        return cells
 
     def nearest(self, x: float, y: float) -> int:
         """Returns the index of the thing that is nearest to a pixel."""

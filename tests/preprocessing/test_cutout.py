@@ -126,6 +126,18 @@ def test_a_speck_or_a_caption_far_from_a_cut_out_is_dropped(seed):
     assert find_object(np.asarray(picture))[1:] == (tuple(np.multiply(BOX, scale)), ())
 
 
+def test_a_cut_out_keeps_its_soft_edge():
+    picture = chair().resize((137, 103))
+    cutout = find_object(np.asarray(picture))
+    assert_array_equal(cutout.picture, picture.crop(cutout.box))
+
+
+def test_a_translucent_rod_holds_a_cut_out_together():
+    picture = two_things(chair())
+    ImageDraw.Draw(picture).line((310, 190, 375, 185), (0, 0, 0, 60))
+    assert find_object(np.asarray(picture))[1:] == ((150, 60, 461, 300), ())
+
+
 def test_a_mask_that_something_in_front_splits_keeps_its_parts():
     mask = np.asarray(chair())[..., 3] > 0
     mask[215:270] = False
