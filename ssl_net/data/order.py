@@ -18,7 +18,8 @@ class TrainingOrder:
     def __init__(self, store: Store, phase: Phase, seed: int) -> None:
         labelled = labelled_models(store, phase.labelled_share, seed)
         size = phase.batch_size - phase.bare_pictures
-        self._draws = [_Draw(store, phase, labelled, size, seed, phase.name).views_at]
+        draw = _Draw(store, phase, labelled, size, seed, phase.name)
+        self._draws: list[Callable[[int], np.ndarray]] = [draw.views_at]
         if phase.bare_pictures:
             self._draws.append(_unlabelled_draw(store, phase, labelled, seed))
         places = np.arange(phase.batch_size)

@@ -43,7 +43,7 @@ def frame(cutout: np.ndarray, size: int = INPUT_SIZE) -> np.ndarray:
     for channel in range(4):
         plane = crop[..., channel] * (alpha / 255) if channel < 3 else alpha
         scaled = Image.fromarray(plane).resize((width, height), Image.Resampling.BILINEAR)
-        picture[top : top + height, left : left + width, channel] = scaled
+        picture[top : top + height, left : left + width, channel] = np.asarray(scaled)
     return picture
 
 

@@ -219,6 +219,15 @@ def test_pairs_without_cameras_train_and_are_scored():
     assert "rotation" not in Path("run/eval/cases.csv").read_text()
 
 
+def test_a_doubtful_cut_out_is_reported():
+    path = write_object("wedge/a") / "0.png"
+    picture = Image.open(path)
+    left, _, right, _ = picture.getbbox()
+    picture.crop((0, 0, (left + right) // 2, 300)).save(path)
+    with prepared("--pairs=pairs", "--ignore_cameras") as store:
+        assert reasons(store) == "wedge/a kept: 0.png: the frame cuts off the object at the right"
+
+
 def write_pictures_alone(name):
     (write_object(name) / "cloud.npy").unlink()
 

@@ -51,10 +51,12 @@ def read_pair(pair: Pair, reading: Reading) -> Draft:
 
     entries = read_camera_file(pair.cameras) if pair.cameras else None
     viewport = camera.Viewport(reading.sizes.picture_size)
-    views, fits, left_out = [], [], []
+    views, fits, left_out, doubts = [], [], [], []
     for path, mask in pair.pictures:
         try:
             cutout = _cut_out(path, mask)
+            # What follows a semicolon is advice on `predict`'s flags.
+            doubts += [f"{path.name}: {warning.partition(';')[0]}" for warning in cutout.warnings]
             if entries is None:
                 views.append(_view_without_camera(cutout, viewport, reading.zoom or 1))
                 continue
@@ -70,7 +72,7 @@ def read_pair(pair: Pair, reading: Reading) -> Draft:
             left_out.append(f"{path.name} is left out: {str(error).removeprefix(f'{path}: ')}")
     if not views:
         raise UserError(f"none of its {len(left_out)} pictures can be used; {left_out[0]}")
-    remarks = [*pair.remarks, *left_out]
+    remarks = [*pair.remarks, *left_out, *doubts]
     return Draft(_joined(views), surface, scored, Fit.of_views(fits), remarks=remarks)
 
 
