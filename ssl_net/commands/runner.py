@@ -58,8 +58,9 @@ def run_command(name: str, command: Command, arguments: Sequence[str]) -> None:
 
 def _configure_output() -> None:
     """Makes any file name printable, and hides the warnings that a user cannot act on."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+            stream.reconfigure(errors="backslashreplace")
     # Pillow warns of faulty EXIF data and of large pictures, and then reads both correctly.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     warnings.filterwarnings("ignore", "Glyph .* missing from")
