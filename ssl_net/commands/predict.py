@@ -15,7 +15,7 @@ from pathlib import Path
 from absl import flags
 
 from ssl_net.commands import trained_run
-from ssl_net.commands.runner import start_tensorflow, without_native_logs
+from ssl_net.commands.runner import without_native_logs
 from ssl_net.errors import UserError
 from ssl_net.runs.run_folder import SHIPPED, require_run
 
@@ -55,7 +55,6 @@ def run(values: flags.FlagValues, *images: str) -> None:
     from ssl_net.inference.outputs import plan
     from ssl_net.inference.predictor import Predictor
     from ssl_net.inference.saving import as_size
-    from ssl_net.inference.shipped_network import is_shipped
     from ssl_net.preprocessing.photographs import as_box, as_point
     from ssl_net.progress import progress_bar
 
@@ -74,9 +73,7 @@ def run(values: flags.FlagValues, *images: str) -> None:
 
     @functools.cache
     def predictor() -> Predictor:
-        if not is_shipped(run_dir):
-            start_tensorflow()
-        loaded = Predictor(run_dir, compiled=len(tasks) > _MOST_UNCOMPILED)
+        loaded = trained_run.load_predictor(run_dir, compiled=len(tasks) > _MOST_UNCOMPILED)
         tqdm.write(f"Weights: {loaded.description}")
         return loaded
 

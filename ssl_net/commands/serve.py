@@ -14,9 +14,8 @@ import time
 
 from absl import flags
 
-import ssl_net
 from ssl_net.commands import trained_run
-from ssl_net.commands.runner import start_tensorflow, without_native_logs
+from ssl_net.commands.runner import without_native_logs
 from ssl_net.errors import UserError
 from ssl_net.runs.run_folder import SHIPPED, require_run
 
@@ -35,17 +34,13 @@ def define(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     if importlib.util.find_spec("gradio") is None:
         raise UserError("the page needs Gradio: pip install gradio (the extra `serve`)")
-    from ssl_net.inference.shipped_network import is_shipped
-
     run_dir = trained_run.named_run_dir(values)
     require_run(run_dir)
-    if not is_shipped(run_dir):
-        start_tensorflow()
     # Either signal must unwind the stack, so that the visitors' photographs are deleted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     scratch = tempfile.TemporaryDirectory(prefix="ssl-net-", ignore_cleanup_errors=True)
     with scratch as folder, without_native_logs():
-        predictor = ssl_net.load(run_dir)
+        predictor = trained_run.load_predictor(run_dir)
         # Gradio reads these on import. It serves all of its folder, which by default other apps
         # share, and it takes further folders, and other settings, from the environment.
         for name in [name for name in os.environ if name.startswith("GRADIO_")]:

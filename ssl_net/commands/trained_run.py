@@ -14,6 +14,7 @@ from ssl_net.settings import SPLITS
 
 if TYPE_CHECKING:
     from ssl_net.data.store import Store
+    from ssl_net.inference.predictor import Predictor
     from ssl_net.runs.chain import Chain
 
 
@@ -26,6 +27,16 @@ def define_run_dir(values: flags.FlagValues, default: str | None = None) -> None
 def named_run_dir(values: flags.FlagValues) -> Path:
     """Returns the folder that --run_dir names."""
     return named_run(values.run_dir) if values.run_dir else last_run()
+
+
+def load_predictor(run_dir: Path, compiled: bool = True) -> "Predictor":
+    """Loads a run for prediction, and starts TensorFlow only if its weights need that."""
+    from ssl_net.inference.predictor import Predictor
+    from ssl_net.inference.shipped_network import is_shipped
+
+    if not is_shipped(run_dir):
+        start_tensorflow()
+    return Predictor(run_dir, compiled=compiled)
 
 
 def define(values: flags.FlagValues, default_split: str) -> None:

@@ -13,7 +13,7 @@ from ssl_net.inference.outputs import Task, require_free
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.inference.saving import Size
 from ssl_net.preprocessing.cutout import Cutout
-from ssl_net.preprocessing.masking import Box
+from ssl_net.preprocessing.masking import Box, Point
 from ssl_net.preprocessing.photographs import find_object
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Choices(NamedTuple):
     """Holds the flags that apply to every picture."""
 
     box: Box | None
-    point: tuple[int, int] | None
+    point: Point | None
     frame: str
     size: Size | None
     overwrite: bool

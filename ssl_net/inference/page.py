@@ -23,6 +23,7 @@ from ssl_net.inference.confidence import doubts
 from ssl_net.inference.preview import turnable
 from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.preprocessing.cutout import Cutout
+from ssl_net.preprocessing.masking import Point
 from ssl_net.preprocessing.photographs import find_object
 
 if TYPE_CHECKING:
@@ -134,7 +135,7 @@ def build_page(predictor: "Predictor", megabytes: int) -> gr.Blocks:
 
 
 def look_at(
-    predictor: "Predictor", upload: Path, point: tuple[int, int] | None = None
+    predictor: "Predictor", upload: Path, point: Point | None = None
 ) -> tuple[Visit | None, np.ndarray | None, str]:
     """Reconstructs the photograph's main object, or the one at a point.
 

@@ -17,7 +17,7 @@ from ssl_net.inference.reconstruction import Reconstruction
 from ssl_net.inference.shipped_network import ShippedNetwork, is_shipped
 from ssl_net.preprocessing.cutout import Cutout
 from ssl_net.preprocessing.framing import frame
-from ssl_net.preprocessing.masking import Box
+from ssl_net.preprocessing.masking import Box, Point
 from ssl_net.preprocessing.photographs import Image, find_object
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Predictor:
         images: Image | Iterable[Image],
         masks: Sequence[Image | None] | None = None,
         boxes: Sequence[Box | None] | None = None,
-        points: Sequence[tuple[int, int] | None] | None = None,
+        points: Sequence[Point | None] | None = None,
     ) -> Reconstruction:
         """Finds the object in each picture, crops and scales it, and reconstructs it.
 

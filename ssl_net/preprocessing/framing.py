@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ssl_net.geometry.camera import INPUT_SIZE, Viewport
+from ssl_net.preprocessing.masking import box_of, cropped, silhouettes_of
 
 # Seen from above, an object's near side is larger, so its outline sits below the middle.
 _ROWS_BELOW_MIDDLE = 4
@@ -32,9 +33,9 @@ def frame(cutout: np.ndarray, size: int = INPUT_SIZE) -> np.ndarray:
 
     The cutout is uint8 RGBA (H, W, 4) with straight alpha, and is not all transparent.
     """
-    is_object = cutout[..., 3] > 127
-    rows, columns = (np.flatnonzero(is_object.any(axis))[[0, -1]] for axis in (1, 0))
-    crop = cutout[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1]
+    box = box_of(silhouettes_of(cutout))
+    assert box is not None
+    crop = cropped(cutout, box)
     corner, sides = placement(np.array(crop.shape[:2], float), size, False)
     (top, left), (height, width) = map(int, corner), map(int, sides)
 
