@@ -17,7 +17,7 @@ from absl import app, flags
 
 from ssl_net.commands.runner import start_tensorflow
 
-start_tensorflow()
+start_tensorflow(trains=True)
 
 import keras
 import plain_keras

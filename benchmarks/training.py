@@ -20,7 +20,7 @@ from timing import timed
 
 from ssl_net.commands.runner import start_tensorflow
 
-start_tensorflow()
+start_tensorflow(trains=True)
 
 import keras
 import plain_keras

@@ -29,7 +29,7 @@ def run(values: flags.FlagValues) -> None:
         # An overfitted E_I^1 has large latents, and E_P^2's last batch norm must grow to match.
         cloud_to_silhouette={"learning_rate": 3e-2},
     )
-    start_tensorflow()
+    start_tensorflow(trains=True)
     from lib.diagnostics import overfit
     from ssl_net.data.batches import plain_batches
     from ssl_net.data.order import spread_views

@@ -65,7 +65,7 @@ def _run(design: Design | None, values: flags.FlagValues) -> None:
         store.models_in(values.split)
         if init_from and require_run(init_from).fingerprint != store.fingerprint:
             raise UserError(f"{init_from} was trained on other data, so nothing can be reused")
-        start_tensorflow()
+        start_tensorflow(trains=True)
         by_data = models.default_preset(store.is_shapenet, store.has_photo_cameras)
         preset = models.find_preset(values.preset or by_data)
         default = (

@@ -114,7 +114,7 @@ def run(values: flags.FlagValues) -> None:
         run_dir = run_dir or Path("runs", f"{store.path.stem}-{name.replace(':', '.')}")
         recorded = read_run(run_dir)
         # The user's own presets may import TensorFlow.
-        start_tensorflow()
+        start_tensorflow(trains=True)
         from ssl_net.training.distributed import Cluster
 
         # Workers must meet before TensorFlow runs anything.

@@ -10,7 +10,7 @@ from ssl_net.models.base import Objective, Outcome
 from ssl_net.models.paper.losses import chamfer_loss
 from ssl_net.models.plus.crop import crop_to_object
 from ssl_net.models.plus.model import PlusNet, box_corners
-from ssl_net.models.plus.viewpoint import true_viewpoint
+from ssl_net.models.plus.viewpoint import Viewpoint, true_viewpoint
 from ssl_net.settings import Phase
 
 # These weights are relative to the last cloud's chamfer distance.
@@ -18,24 +18,35 @@ _COARSE_WEIGHT, _BOX_WEIGHT = 0.15, 0.3
 _CAMERA_WEIGHT = 4.0  # Relative to the azimuth's negative log-likelihood.
 # A rough matching of a few points, since an exact one of all would slow every step.
 _MATCHED_POINTS, _MATCHING_TOLERANCE = 512, 0.1
+# In the camera's frame, one example in so many still takes the labelled camera, to learn fronts.
+_LABELLED_EVERY = 4
 
 
 def pose_and_clouds(
-    model: PlusNet, phase: Phase, batch: Batch, training: bool, refines: bool = True
+    model: PlusNet,
+    phase: Phase,
+    batch: Batch,
+    training: bool,
+    refines: bool = True,
+    in_camera_frame: bool = False,
 ) -> Outcome:
     """Computes the pose's likelihood, each cloud's chamfer distance, and the last's box and EMD.
 
-    In training the clouds are made from the labelled camera. An estimate's errors would blur them.
+    In training the clouds are made from the labelled camera, since an estimate's errors would blur
+    them. `in_camera_frame` takes the estimate, and moves the target to where that camera sees it.
+    A wrong guess of the front then costs nothing, and the clouds learn to mend the other errors.
     """
     crop = crop_to_object(batch.cutouts)
     target = true_viewpoint(crop, batch.rotations, batch.translations, batch.focal_lengths)
     encoding = model.image_encoder(crop.pictures)
     distribution = model.pose_layer(encoding.code)
-    viewpoint = target if training else distribution.viewpoint()
+    viewpoint = target if training and not in_camera_frame else distribution.viewpoint()
+    if training and in_camera_frame:
+        viewpoint = _either(batch.first_points % _LABELLED_EVERY == 0, target, viewpoint)
     *coarse, points = model.clouds(encoding, viewpoint, refines)
 
     # The target clouds are in farthest-point order, so each prefix covers the shape.
-    clouds = batch.clouds
+    clouds = target.carry(batch.clouds, viewpoint) if in_camera_frame else batch.clouds
 
     def chamfer(cloud: tf.Tensor) -> tf.Tensor:
         return chamfer_loss(clouds[:, : cloud.shape[1]], cloud, phase.squared_chamfer)
@@ -56,9 +67,20 @@ def pose_and_clouds(
             clouds[:, : matched.shape[1]], matched, tolerance=_MATCHING_TOLERANCE
         )
         loss += phase.emd_weight * terms["emd"]
+    if in_camera_frame:
+        points = viewpoint.carry(points, target)
     # Validation scores whole clouds, so the coarse one is repeated.
     points = tf.tile(points, [1, batch.clouds.shape[1] // points.shape[1], 1])
     return Outcome(loss, terms, points, pose=(viewpoint.rotations(), viewpoint.translations()))
+
+
+def _either(is_first: tf.Tensor, first: Viewpoint, second: Viewpoint) -> Viewpoint:
+    """Returns each example's first or second camera, through which no gradient passes."""
+    chosen = (
+        tf.where(is_first if one.shape.rank == 1 else is_first[:, None], one, other)
+        for one, other in zip(first, second, strict=True)
+    )
+    return Viewpoint(*map(tf.stop_gradient, chosen))
 
 
 _POSED = partial(Objective, needs_cameras=True, ignores=("projection_weight", "bare_pictures"))
@@ -66,4 +88,5 @@ _POSED = partial(Objective, needs_cameras=True, ignores=("projection_weight", "b
 OBJECTIVES = {
     "pose_and_coarse_cloud": _POSED(partial(pose_and_clouds, refines=False)),
     "pose_and_clouds": _POSED(pose_and_clouds),
+    "pose_and_seen_clouds": _POSED(partial(pose_and_clouds, in_camera_frame=True)),
 }

@@ -69,10 +69,27 @@ def _fine_tune(phases: Phases) -> Phases:
     return {"joint": gentle}
 
 
+def _everyday(phases: Phases) -> Phases:
+    """Returns the shipped model's second round, for things that have no agreed front."""
+    joint = replace(
+        phases["joint"],
+        objective="pose_and_seen_clouds",
+        draw="views",
+        steps=4400,
+        batch_size=64,
+        lanes=2,
+        learning_rate=2e-3,
+        validate_every=600,
+        validation_views=732,
+    )
+    return {"joint": joint}
+
+
 VARIANTS = {
     "blind": Variant("No sampled features", sizes={"looks_at_picture": False}),
     "one_peak": Variant("One peak of azimuth", sizes={"azimuth_harmonics": 1}),
     "no_pretraining": Variant("No pretraining", sizes={"pretrained": False}),
     "no_emd": Variant("No EMD term", setting(emd_weight=0.0)),
+    "everyday": Variant("In the camera's frame", _everyday),
     "fine_tune": Variant("Fine-tuned", _fine_tune),
 }

@@ -44,6 +44,16 @@ class Viewpoint(NamedTuple):
             turned[:, :2], depths, self.scale[:, None, None], self.centre[..., None]
         )
 
+    def carry(self, points: tf.Tensor, other: "Viewpoint") -> tf.Tensor:
+        """Returns points (B, n, 3) moved so that `other` sees them as this camera does.
+
+        That is exact if both cameras are equally far from the object for its size.
+        """
+        turned = tf.matmul(points, self.rotations(), transpose_b=True)
+        shift = tf.pad(self.centre - other.centre, [[0, 0], [0, 1]])[:, None]
+        scaled = (self.scale[:, None, None] * turned + shift) / other.scale[:, None, None]
+        return scaled @ other.rotations()
+
 
 def true_viewpoint(
     crop: Crop, rotations: tf.Tensor, translations: tf.Tensor, focal_lengths: tf.Tensor
