@@ -8,6 +8,7 @@ setup(
     package_data={
         "ssl_net.custom_ops": ["**/*.cc", "**/*.cu", "**/*.cuh", "**/*.h"],
         "ssl_net": ["shipped/NOTICE", "shipped/run.json", "shipped/start/*"],
+        "ssl_net.segmentation": ["saliency.npy"],
     },
     include_package_data=False,
 )

@@ -18,6 +18,7 @@ _SPECK = 0.002  # The size of a speck, as a share of the largest part's area.
 _FAINT, _MOST_FAINT = 0.45, 0.02
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _SKIRT = 12  # Faint areas count up to this many pixels outside the object's box.
+_GAP = 0.01  # Half the width of a gap that SAM may fill, as a share of the longer side.
 _BRIGHTEST_REFLECTION = 0.65  # This too is a share of the object's contrast.
 
 
@@ -32,6 +33,11 @@ class Foreground(NamedTuple):
     sure: np.ndarray  # The mask without what is faint or could be a shadow.
     is_clear: bool
     floor: int  # All from this row down is a reflection, and is left out.
+
+    def narrow_gaps(self) -> np.ndarray:
+        """Returns where (H, W) the background shows between sure parts that nearly touch."""
+        reach = round(_GAP * max(self.mask.shape))
+        return ndimage.grey_closing(self.sure, 2 * reach + 1) & ~self.mask
 
 
 def stands_out(picture: np.ndarray) -> Foreground | None:

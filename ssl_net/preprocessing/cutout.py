@@ -22,7 +22,6 @@ from ssl_net.preprocessing.masking import (
 )
 from ssl_net.preprocessing.silhouette import Things, cut_sides, is_ellipse, is_rectangle
 from ssl_net.segmentation.checkpoint import ModelUnavailable
-from ssl_net.segmentation.cues import stability_of
 from ssl_net.segmentation.edges import sharpened, without_fringe
 from ssl_net.segmentation.network import SIDE, embed
 from ssl_net.segmentation.subject import choose
@@ -33,7 +32,6 @@ _FAINTEST = 16  # Less alpha than this is haze.
 # A thing apart from the object is a speck, or a second object, by its share of the object's area.
 _SPECK, _SECOND_OBJECT = 0.01, 0.2
 _OPTIONS = "give --mask, or --point=X,Y on the object, or --box=LEFT,TOP,RIGHT,BOTTOM around it"
-_LEAST_STABILITY = 0.7  # Most of SAM's masks that are less stable are wrong.
 _UNSURE = f"the object's outline is uncertain; if it is wrong, {_OPTIONS}"
 
 
@@ -208,7 +206,8 @@ def _segment(
         things = Things(plain.sure)
         known = resized_mask(things.only(int(things.shares.argmax())), SIDE // 4, SIDE // 4)
     click = point and tuple(np.add(point, 0.5) / size[:2])
-    logits = choose(embed(Image.fromarray(small)), box and tuple(box / size), click, known)
+    embedding = embed(Image.fromarray(small))
+    logits, is_doubtful = choose(embedding, box and tuple(box / size), click, known)
 
     around = np.add(box_of(logits > 0) or (0, 0, 0, 0), [-3, -3, 3, 3]) / len(logits) * size
     region = _within(around, box or (0, 0, width, floor))
@@ -216,9 +215,12 @@ def _segment(
         rgb = _rgb(picture, region, _KEPT_SIDE)
         mask = sharpened(logits, tuple(region / size), rgb)
         mask &= resized_mask(silhouettes_of(pixels), *mask.shape[::-1])
+        if plain:
+            gaps = cropped(resized_mask(plain.narrow_gaps(), width, height), region)
+            mask &= ~resized_mask(gaps, *mask.shape[::-1])
         if mask.any():
             opaque = Image.fromarray(without_fringe(rgb, mask)).convert("RGBA")
-            doubts = () if stability_of(logits) >= _LEAST_STABILITY else (_UNSURE,)
+            doubts = (_UNSURE,) if is_doubtful else ()
             return _trimmed(np.asarray(opaque), mask, region)._replace(warnings=doubts)
     raise UserError(f"cannot tell what the object is, as nothing stands out; {_OPTIONS}")
 

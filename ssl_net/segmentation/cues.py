@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from ssl_net.segmentation.network import Embedding, Prompt
+from ssl_net.segmentation.saliency import unit
 
 Cues = dict[str, np.ndarray]  # Each has a number (n,) for every mask.
 
@@ -17,7 +19,7 @@ def cues_of(embedding: Embedding, prompts: Sequence[Prompt]) -> Cues:
     logits, predicted_iou = embedding.masks(prompts)
     logits = logits[:, ::2, ::2]
     shapes = logits > 0
-    stability = stability_of(logits)
+    stability = _stability_of(logits)
     asked = np.arange(len(shapes)) * len(prompts) // len(shapes)
     by_box = np.array([len(prompt) == 4 for prompt in prompts])[asked]
     cues = {
@@ -30,6 +32,7 @@ def cues_of(embedding: Embedding, prompts: Sequence[Prompt]) -> Cues:
         "blur": np.log(((abs(logits) < 2).sum(axis=(1, 2)) + 1) / _outline_length(shapes)),
         **_shape_cues(shapes),
         **_appearance_cues(shapes[:, ::2, ::2], embedding.features["coarse"][0]),
+        **_saliency_cues(shapes, embedding.saliency),
     }
 
     flat = shapes.reshape(len(shapes), -1).astype(np.float32)
@@ -46,7 +49,7 @@ def cues_of(embedding: Embedding, prompts: Sequence[Prompt]) -> Cues:
     }
 
 
-def stability_of(logits: np.ndarray) -> np.ndarray:
+def _stability_of(logits: np.ndarray) -> np.ndarray:
     """Returns the IoU (...) of the masks that a high and a low threshold cut from (..., s, s)."""
     return (logits > 1).sum(axis=(-2, -1)) / np.maximum((logits > -1).sum(axis=(-2, -1)), 1)
 
@@ -90,9 +93,21 @@ def _shape_cues(shapes: np.ndarray) -> Cues:
     }
 
 
+def _saliency_cues(shapes: np.ndarray, saliency: np.ndarray) -> Cues:
+    """Compares masks (n, s, s) with the probabilities (p, p) of showing the subject."""
+    likely = Image.fromarray(np.float32(saliency)).resize(shapes.shape[1:], Image.Resampling.BOX)
+    flat, likely = shapes.reshape(len(shapes), -1).astype(np.float32), np.ravel(likely)
+    shared, areas = flat @ likely, flat.sum(axis=1) + 1
+    return {
+        "overlap with the salient": shared / (areas + likely.sum() - shared),
+        "saliency": shared / areas,
+        "share of the salient": shared / (likely.sum() + 1),
+    }
+
+
 def _appearance_cues(shapes: np.ndarray, features: np.ndarray) -> Cues:
     """Compares the features (s, s, C) in masks (n, s, s) with others, by their cosines."""
-    features = _unit(features - features.mean(axis=(0, 1)))
+    features = unit(features - features.mean(axis=(0, 1)))
     frame = np.concatenate([features[1], features[-2], features[:, 1], features[:, -2]])
     features = features.reshape(-1, frame.shape[1])
     inside = shapes.reshape(len(shapes), -1).astype(np.float32)
@@ -100,9 +115,5 @@ def _appearance_cues(shapes: np.ndarray, features: np.ndarray) -> Cues:
     to_frame = (features @ frame.T).max(axis=1)
     return {
         "likeness to the frame": (inside @ to_frame + 1) / (inside.sum(axis=1) + 1),
-        "likeness to its surround": (_unit(inside @ features) * _unit(around @ features)).sum(1),
+        "likeness to its surround": (unit(inside @ features) * unit(around @ features)).sum(1),
     }
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6)

@@ -3,9 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from ssl_net.segmentation.layers import Weights, attend, dense, layer_norm, linear
+from ssl_net.segmentation.layers import Weights, attend, dense, layer_norm, linear, standardised
 
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The side of each block's attention windows, by stage. With None, all places attend to all.
 _WINDOWS = ((8,), (8, 4), (4, 14, None, 14, None, 14, None), (14, 7))
 _HEAD_DEPTH = 96
@@ -19,7 +18,7 @@ def encode(weights: Weights, picture: tf.Tensor) -> dict[str, tf.Tensor]:
     """
     backbone = weights / "vision_encoder.backbone"
     patches = backbone / "patch_embed.projection"
-    padded = tf.pad((picture - _MEAN) / _DEVIATION, [[0, 0], [3, 3], [3, 3], [0, 0]])
+    padded = tf.pad(standardised(picture), [[0, 0], [3, 3], [3, 3], [0, 0]])
     x = tf.nn.conv2d(padded, patches["weight"].transpose(2, 3, 1, 0), 4, "VALID") + patches["bias"]
     x += _position_embedding(backbone, x.shape[1])
 

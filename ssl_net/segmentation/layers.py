@@ -1,4 +1,4 @@
-"""The layers that SAM's encoder and decoder share, as functions of the published weights."""
+"""The layers that SAM and DINOv2 share, as functions of the published weights."""
 
 from collections.abc import Mapping
 
@@ -21,6 +21,11 @@ class Weights:
     def matrix(self) -> np.ndarray:
         """Returns the kernel (outputs, inputs) of a dense layer or a 1 x 1 convolution."""
         return self["weight"].reshape(len(self["weight"]), -1)
+
+
+def standardised(picture: tf.Tensor) -> tf.Tensor:
+    """Returns RGB (..., 3), from 0 to 1, in ImageNet's standard deviations from its mean."""
+    return (picture - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
 
 
 def linear(x: tf.Tensor, matrix: np.ndarray, bias: np.ndarray) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""Runs SAM under LiteRT: the encoder once for a picture, and the decoder once for a prompt."""
+"""Runs the encoders under LiteRT once for a picture, and SAM's decoder once for a prompt."""
 
 import functools
 import os
@@ -14,12 +14,14 @@ import numpy as np
 from PIL import Image
 
 from ssl_net import lite
-from ssl_net.segmentation.checkpoint import ModelUnavailable, checkpoint_path
+from ssl_net.segmentation.checkpoint import DINO, SAM, ModelUnavailable, checkpoint_path
+from ssl_net.segmentation.saliency import PATCHES, evidence_of, saliency_from
 
 # SAM was trained at 1024, which takes four times as long. This side needs no padded windows.
 SIDE = 672
+_DINO_SIDE = 14 * PATCHES
 _FOLDER = Path(__file__).parent
-_SOURCES = ("checkpoint", "conversion", "image_encoder", "layers", "mask_decoder")
+_SOURCES = ("checkpoint", "conversion", "dino", "image_encoder", "layers", "mask_decoder")
 _REMEMBERED_PICTURES, _REMEMBERED_PROMPTS = 4, 48
 _lock = threading.RLock()
 
@@ -35,10 +37,10 @@ class Masks(NamedTuple):
 
 
 class Embedding:
-    """Holds the features of one picture, and answers prompts about it."""
+    """Holds SAM's features of one picture and its saliency (16, 16), and answers prompts."""
 
-    def __init__(self, features: dict[str, np.ndarray]) -> None:
-        self.features = features
+    def __init__(self, features: dict[str, np.ndarray], saliency: np.ndarray) -> None:
+        self.features, self.saliency = features, saliency
         self._answer = functools.lru_cache(_REMEMBERED_PROMPTS)(
             functools.partial(_decode, features)
         )
@@ -55,10 +57,17 @@ def embed(picture: Image.Image) -> Embedding:
         return _encode(pixels)
 
 
+def saliency_evidence(picture: Image.Image) -> np.ndarray:
+    """Returns what `saliency_from` takes, for an RGB picture."""
+    small = picture.resize((_DINO_SIDE, _DINO_SIDE), Image.Resampling.BICUBIC)
+    return evidence_of(**_load("dino")(picture=np.asarray(small)[None] / np.float32(255)))
+
+
 @functools.lru_cache(_REMEMBERED_PICTURES)
 def _encode(pixels: bytes) -> Embedding:
-    picture = np.frombuffer(pixels, np.uint8).reshape(1, SIDE, SIDE, 3) / np.float32(255)
-    return Embedding(_load("encoder")(picture=picture))
+    picture = Image.frombytes("RGB", (SIDE, SIDE), pixels)
+    features = _load("encoder")(picture=np.asarray(picture)[None] / np.float32(255))
+    return Embedding(features, saliency_from(saliency_evidence(picture)))
 
 
 def _decode(features: dict[str, np.ndarray], prompt: Prompt) -> Masks:
@@ -69,20 +78,21 @@ def _decode(features: dict[str, np.ndarray], prompt: Prompt) -> Masks:
 
 @functools.cache
 def _load(part: str) -> lite.LiteFunction:
-    key: list[str | Path] = [str(SIDE), *(_FOLDER / f"{name}.py" for name in _SOURCES)]
-    return lite.cached(f"sam-{part}", key, lambda: _convert(part))
+    side = _DINO_SIDE if part == "dino" else SIDE
+    key: list[str | Path] = [str(side), *(_FOLDER / f"{name}.py" for name in _SOURCES)]
+    return lite.cached(f"segmentation-{part}", key, lambda: _convert(part, side))
 
 
-def _convert(part: str) -> bytes:
+def _convert(part: str, side: int) -> bytes:
     """Converts in another process, which spares this one TensorFlow's memory and messages."""
-    checkpoint = checkpoint_path()
+    checkpoint = checkpoint_path(DINO if part == "dino" else SAM)
     if part == "encoder":
-        print("Preparing the segmentation model, which is done only once.", file=sys.stderr)
+        print("Preparing the segmentation models, which is done only once.", file=sys.stderr)
     settings = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "CUDA_VISIBLE_DEVICES": "-1"}
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, part)
         program = [sys.executable, "-P", "-m", f"{__package__}.conversion"]
-        command = [*program, str(checkpoint), part, str(SIDE), str(out)]
+        command = [*program, str(checkpoint), part, str(side), str(out)]
         done = subprocess.run(command, env=settings, capture_output=True, check=False)
         if done.returncode:
             *_, cause = ["", *done.stderr.decode(errors="replace").splitlines()]

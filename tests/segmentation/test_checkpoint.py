@@ -40,11 +40,12 @@ def test_without_a_network_clutter_is_refused_with_the_remedy_and_few_tries(down
     assert 1 <= len(downloads) <= 2
 
 
-def test_a_named_folder_must_hold_the_published_weights(monkeypatch, downloads):
-    monkeypatch.setenv("SSL_NET_SAM", ".")
-    with pytest.raises(UserError, match="SSL_NET_SAM must name a folder"):
-        find_object(np.asarray(on(clutter())))
+@pytest.mark.parametrize("model", [checkpoint.SAM, checkpoint.DINO])
+def test_a_named_folder_must_hold_the_published_weights(monkeypatch, downloads, model):
+    monkeypatch.setenv(model.variable, ".")
+    with pytest.raises(UserError, match=f"{model.variable} must name a folder"):
+        checkpoint.checkpoint_path(model)
     Path("model.safetensors").write_bytes(b"cut off")
     with pytest.raises(UserError, match="is damaged, or is not"):
-        find_object(np.asarray(on(clutter())))
+        checkpoint.checkpoint_path(model)
     assert downloads == []

@@ -100,3 +100,22 @@ def test_a_prepared_model_needs_no_tensorflow_and_no_download():
     )
     settings = {**os.environ, "PYTHONPATH": str(SUPPORT.parents[1])}
     subprocess.run([sys.executable, "-c", program], env=settings, check=True)
+
+
+def test_the_saliency_lies_on_the_subject_wherever_that_stands():
+    for picture, flip in ((scene()[:, 100:], np.asarray), (scene()[:, :99:-1], np.fliplr)):
+        saliency = flip(network.embed(Image.fromarray(picture).convert("RGB")).saliency)
+        shares = np.asarray(chair().crop((100, 0, *SIZE)).getchannel("A").resize((16, 16))) / 255
+        assert saliency[shares > 0.7].mean() > 0.6
+        assert saliency[shares == 0].mean() < 0.15
+
+
+def test_a_narrow_gap_stays_open_on_a_plain_background_with_a_watermark():
+    picture = Image.new("RGB", (600, 600), "white")
+    draw = ImageDraw.Draw(picture)
+    draw.text((20, 420), "SAMPLE PHOTO", "#e0e0e0", font_size=70)
+    draw.ellipse((180, 140, 420, 440), "#903020")
+    draw.rectangle((240, 288, 360, 291), "white")
+    cutout = find_object(np.asarray(picture))
+    assert_allclose(cutout.box, (180, 140, 421, 441), atol=4)
+    assert cutout.picture[290 - cutout.box[1], 300 - cutout.box[0], 3] == 0

@@ -7,7 +7,8 @@ from ssl_net.segmentation import checkpoint, network
 
 def require_sam():
     try:
-        checkpoint.checkpoint_path()
+        for model in (checkpoint.SAM, checkpoint.DINO):
+            checkpoint.checkpoint_path(model)
     except checkpoint.ModelUnavailable as error:
         pytest.skip(str(error))
 
