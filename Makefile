@@ -50,14 +50,18 @@ stage1 stage2 stage3: $(data) | setup
 	@$(python) experiments/train_$@.py $(call flag,data,$(DATA)) $(call flag,run_dir,$(RUN)) \
 		$(call flag,preset,$(PRESET)) $(FLAGS)
 
-# It holds open-shapes/ and extra-shapes/.
+# It holds open-shapes/, extra-shapes/ and everyday-shapes/.
 SHAPES ?= ../shared/data
+furniture = $(call flag,meshes,$(SHAPES)/open-shapes$(comma)$(SHAPES)/extra-shapes)
 
 shipped: ops
-	@$(python) experiments/prepare_mixture.py --out=data/mixture.h5 \
-		$(call flag,meshes,$(SHAPES)/open-shapes$(comma)$(SHAPES)/extra-shapes)
+	@$(python) experiments/prepare_mixture.py --out=data/mixture.h5 $(furniture)
 	@$(python) -m ssl_net train --data=data/mixture.h5 --preset=plus $(FLAGS)
-	@$(python) experiments/pack_weights.py --run_dir=runs/mixture-plus --out=ssl_net/shipped
+	@$(python) experiments/prepare_mixture.py --out=data/everyday.h5 $(furniture) \
+		$(call flag,things,$(SHAPES)/everyday-shapes)
+	@$(python) -m ssl_net train --data=data/everyday.h5 --preset=plus+everyday \
+		--init_from=runs/mixture-plus $(FLAGS)
+	@$(python) experiments/pack_weights.py --run_dir=runs/everyday-plus+everyday --out=ssl_net/shipped
 
 bench: ops
 	@$(python) -m pip install --quiet --editable '.[bench]'

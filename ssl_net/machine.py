@@ -18,6 +18,11 @@ def cpu_features() -> frozenset[str]:
     return frozenset(features)
 
 
+def has_avx2_alone() -> bool:
+    """Says whether the CPU has AVX2 and no AVX-512, as most laptops do."""
+    return cpu_features() & {"avx2", "avx512f"} == {"avx2"}
+
+
 def core_count() -> int:
     """Returns how many cores this process may use, which a scheduler may have limited."""
     if hasattr(os, "sched_getaffinity"):

@@ -1,4 +1,4 @@
-"""Generates smooth solids, as toys, vessels and appliances are. Most modelled meshes have facets."""
+"""Generates smooth solids, as toys, vessels and appliances are. Most meshes have facets."""
 
 import colorsys
 from collections.abc import Callable
@@ -27,10 +27,14 @@ def moulded(rng: np.random.Generator) -> Mesh:
         direction /= np.linalg.norm(direction)
         own = np.maximum(halves.max() * np.exp(rng.uniform(-1.9, -0.1, 3)), 0.045)
         lean = rng.normal(0, 0.5, 3) * (is_grown or rng.random() < 0.25)
-        own_turn = Rotation.from_rotvec(lean * [direction[2] != 0, direction[2] != 0, 1]).as_matrix()
+        own_turn = Rotation.from_rotvec(
+            lean * [direction[2] != 0, direction[2] != 0, 1]
+        ).as_matrix()
         place = centre + turn @ (0.85 * halves * direction) + 0.6 * own_turn @ (own * direction)
         bodies.append((place, own, own_turn))
-    parts = [_placed(_solid(halves, is_grown, rng), centre, turn) for centre, halves, turn in bodies]
+    parts = [
+        _placed(_solid(halves, is_grown, rng), centre, turn) for centre, halves, turn in bodies
+    ]
 
     def distances(places: np.ndarray) -> np.ndarray:
         folded = np.maximum(places, places * _MIRROR) if is_symmetric else places

@@ -77,12 +77,14 @@ def plain_batches(store: Store, views: np.ndarray, batch_size: int) -> Iterator[
 
 def plain_examples(store: Store, views: np.ndarray, batch_size: int) -> Iterator[Examples]:
     """Yields the given views in order, as `to_batch` takes them."""
+    # A last single view joins the batch before it, since oneDNN can be 100 times slower on one.
+    parts = np.split(views, range(batch_size, len(views) - (batch_size > 1), batch_size))
 
     def read(index: int) -> dict[str, np.ndarray]:
-        return _read(store, views[index * batch_size : (index + 1) * batch_size], True)
+        return _read(store, parts[index], True)
 
     with blaming(store):
-        yield from _pipeline(read, tf.data.Dataset.range(-(-len(views) // batch_size)), False)
+        yield from _pipeline(read, tf.data.Dataset.range(len(parts) if len(views) else 0), False)
 
 
 def training_examples(

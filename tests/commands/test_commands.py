@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import contents, cut_in_half, refusal
 
+from ssl_net.machine import has_avx2_alone
+
 CLONE = Path(__file__).resolve().parents[2]
 
 
@@ -40,6 +42,18 @@ def test_a_failure_is_one_line_with_no_chatter(run, monkeypatch):
     assert result.returncode == 1
     assert len(result.stderr.splitlines()) == 1
     assert "cut off" in result.stderr
+
+
+@pytest.mark.skipif(not has_avx2_alone(), reason="other processors keep TensorFlow's own rule")
+def test_training_takes_onednns_fast_convolutions_and_never_its_slow_one(data, monkeypatch):
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS")
+    monkeypatch.setenv("ONEDNN_VERBOSE", "profile_exec")
+    # Batches of 5 leave one of the 26 validation views over.
+    flags = ("--preset=quick+end_to_end", "--steps=1", "--batch_size=5")
+    result = python("-m", "ssl_net", "train", f"--data={data}", f"--run_dir={Path.cwd()}", *flags)
+    assert result.returncode == 0, result.stderr
+    assert ",convolution," in result.stdout
+    assert ",convolution,ref" not in result.stdout
 
 
 def test_tensorboard_serves_the_run(trained):

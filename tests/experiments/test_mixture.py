@@ -4,12 +4,19 @@ import numpy as np
 import pytest
 import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
 
+from lib.everyday import everyday_source
+from lib.fronts import with_a_front
 from lib.mixture import mixture_source
+from lib.moulded import moulded
 from lib.reshaping import reshaped
-from ssl_net.data.rendering.shapes import Shots
+from lib.snapshots import worn
+from ssl_net.data.rendering.shapes import Shots, in_project_frame
 from ssl_net.data.sources.mesh_folder import mesh_source
 from ssl_net.data.sources.procedural import generate
+from ssl_net.files.pictures import decode_pngs
+from ssl_net.geometry import camera
 from ssl_net.geometry.frames import Axes, centred
 
 
@@ -22,8 +29,15 @@ def folder():
     return mesh_source(Path("meshes"), Path("splits.csv"), Axes(), Shots(2), 0)
 
 
-def test_only_training_meshes_are_trained_on_and_validation_is_untouched(folder):
-    mixture = mixture_source([folder], seed=0)
+ROUNDS = {
+    "first": lambda folder, **more: mixture_source([folder], seed=0, **more),
+    "second": lambda folder, **more: everyday_source(folder, [], seed=0, **more),
+}
+
+
+@pytest.mark.parametrize("round_", ROUNDS)
+def test_only_training_meshes_are_trained_on_and_validation_is_untouched(folder, round_):
+    mixture = ROUNDS[round_](folder)
     read = {"train": set(), "val": set()}
     for recipe in mixture.recipes:
         read[mixture.splits.given[recipe.name]] |= {path.stem for path in recipe.files}
@@ -50,3 +64,35 @@ def test_a_reshaped_bench_stays_symmetric_and_wider_than_deep(seed):
     before, after = (np.ptp(m.vertices, axis=0) for m in (mesh, changed))
     assert after[2] > after[0]
     assert not np.allclose(after / after[2], before / before[2], rtol=1e-3)
+
+
+def test_a_snapshots_camera_lays_the_surface_on_its_mask(folder):
+    recipes = everyday_source(folder, [], seed=0, share=0.001).recipes
+    for recipe in (r for r in recipes if r.name[0] == "moulded" or "copy" in r.name[1]):
+        draft = recipe.make()
+        for alpha, *pose in zip(
+            decode_pngs(draft.views.pngs, 137)[..., 3], *draft.views[1:4], strict=True
+        ):
+            columns, rows = camera.project(draft.surface, *pose).astype(int).clip(0, 136).T
+            assert (alpha[rows, columns] > 0).mean() > 0.75, recipe.name
+
+
+@pytest.mark.parametrize("degrees", [0, 42, 90, 180, 252])
+def test_a_turned_chair_gets_its_front_back(degrees):
+    chair = in_project_frame(generate("chair", 0, 0), Axes())
+    turn = Rotation.from_euler("y", degrees, degrees=True)
+    found = with_a_front(chair._replace(vertices=turn.apply(chair.vertices)))
+    assert_allclose(found.vertices, chair.vertices, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_moulded_shape_is_closed(seed):
+    mesh = moulded(np.random.default_rng(seed))
+    assert trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).is_watertight
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_wear_keeps_a_rod_that_is_one_pixel_thin(seed):
+    view = np.zeros((137, 137, 4), np.uint8)
+    view[20:110, 70] = 255
+    assert worn(view, np.random.default_rng(seed))[..., 3].sum() > 0.8 * view[..., 3].sum()

@@ -16,7 +16,7 @@ from ssl_net.data.batches import plain_batches
 from ssl_net.data.order import spread_views
 from ssl_net.errors import UserError
 from ssl_net.geometry import camera
-from ssl_net.models import build_model, find_preset
+from ssl_net.models import build_model, find_objective, find_preset
 from ssl_net.models.plus.crop import CROP_SIZE, crop_to_object
 from ssl_net.models.plus.feature_map import CELLS, CHANNELS, look_up
 from ssl_net.models.plus.presets import PLUS
@@ -27,6 +27,7 @@ from ssl_net.models.plus.viewpoint import (
     fourier_features,
     true_viewpoint,
 )
+from ssl_net.runs.run_folder import SHIPPED
 from ssl_net.training.optimizers import Muon
 from ssl_net.training.trainer import Trainer
 
@@ -82,6 +83,39 @@ def test_either_side_of_a_symmetric_object_is_right_and_no_side_between():
     assert_allclose(front, back, rtol=1e-4)
     assert_allclose(between - front, 40, rtol=1e-4)
     assert_allclose(distribution.viewpoint().azimuth % np.pi, side, atol=0.005)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_carried_points_fall_on_the_same_places_for_the_other_camera(seed):
+    rng = np.random.default_rng(seed)
+
+    def distant():
+        azimuth, elevation, scale, *centre = rng.uniform(0.1, 1.3, (5, 4)).astype(np.float32)
+        return Viewpoint(5 * azimuth, elevation, 0 * scale, np.stack(centre, 1), 1 + scale)
+
+    def places(viewpoint, points):
+        return viewpoint.places(tf.matmul(viewpoint.rotations(), points, transpose_b=True))
+
+    first, second, points = distant(), distant(), rng.random((4, 30, 3), np.float32)
+    carried = first.carry(points, second)
+    assert_allclose(places(second, carried), places(first, points), atol=1e-5)
+    assert_allclose(second.carry(carried, first), points, atol=1e-5)
+
+
+def test_in_the_cameras_frame_the_chamfer_distance_ignores_which_side_is_the_front(batch):
+    turn = np.float32([[0, 0, 1], [0, 1, 0], [-1, 0, 0]])
+    relabelled = batch._replace(clouds=batch.clouds @ turn, rotations=batch.rotations @ turn)
+    model, phase = trained_model(SHIPPED).model, PLUS.phases[-1]
+
+    def chamfers(name):
+        outcomes = (
+            find_objective(name).compute(model, phase, b, False) for b in (batch, relabelled)
+        )
+        return [np.mean(outcome.terms["chamfer"]) for outcome in outcomes]
+
+    assert_allclose(*chamfers("pose_and_seen_clouds"), rtol=1e-3)
+    usual, turned = chamfers("pose_and_clouds")
+    assert turned > 1.5 * usual
 
 
 def test_a_point_reads_its_own_cell_of_its_own_picture():
@@ -170,10 +204,12 @@ def test_muon_steps_equally_far_in_every_direction():
     assert_allclose(np.sqrt(np.mean(step**2)), 0.02, rtol=0.2)
 
 
-def test_every_network_learns_and_the_prediction_is_in_the_projects_frame(batch):
+@pytest.mark.parametrize("objective", ["pose_and_clouds", "pose_and_seen_clouds"])
+def test_every_network_learns_and_the_prediction_is_in_the_projects_frame(batch, objective):
     model = build_model(SCRATCH.architecture)
     before = {network.name: network.get_weights() for network in model.layers}
-    first, last = overfit(model, SCRATCH.phases[-1], batch, 25)
+    phase = dataclasses.replace(SCRATCH.phases[-1], objective=objective)
+    first, last = overfit(model, phase, batch._replace(first_points=tf.range(4)), 25)
     assert last < 0.7 * first
     for network in model.layers:
         for variable, old in zip(network.weights, before[network.name], strict=True):

@@ -27,9 +27,10 @@ class SSLNet(Reconstructor):
 
     def __init__(self, sizes: PaperSizes, seed: int | None = 0, precision: str = "float32") -> None:
         super().__init__(sizes, seed, precision)
-        cloud = tf.zeros([1, sizes.points, 3])
-        features = tf.zeros([1, sizes.features])
-        picture = tf.zeros([1, sizes.picture_size, sizes.picture_size, 3])
+        # Two examples build the networks, since oneDNN can be 100 times slower on one.
+        cloud = tf.zeros([2, sizes.points, 3])
+        features = tf.zeros([2, sizes.features])
+        picture = tf.zeros([2, sizes.picture_size, sizes.picture_size, 3])
 
         def add(name: str, create: Callable[[str], keras.Model], sample: tf.Tensor) -> keras.Model:
             self.seed_for(name)
