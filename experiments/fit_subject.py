@@ -115,7 +115,7 @@ def _read(path: Path) -> tuple[Image.Image, np.ndarray]:
 def _saliency_example(picture: Image.Image, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     subject = Image.fromarray(np.float32(labels == 255))
     shares = subject.resize((saliency.PATCHES,) * 2, Image.Resampling.BOX)
-    return saliency_evidence(picture), np.ravel(shares)
+    return saliency_evidence(picture), np.asarray(shares).ravel()
 
 
 def run(_: flags.FlagValues, *folders: str) -> None:

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from ssl_net.geometry.frames import centred
 from ssl_net.geometry.mesh import Mesh, sample_surface
 
-_DEGREES = np.arange(0, 180, 6)
+_DEGREES = range(0, 180, 6)
 _SAMPLED, _MIRRORED = 4096, 128
 # A difference in asymmetry that sampling alone can make, as a share of the diagonal.
 _NOISE = 0.0015

@@ -10,7 +10,7 @@ from skimage.measure import marching_cubes
 from ssl_net.geometry.mesh import Mesh
 
 _CELLS = 40
-_MIRROR = np.float32([1, 1, -1])
+_MIRROR = np.array([1, 1, -1], np.float32)
 
 # Maps places (n, 3) to their distances (n,) from a surface, which are negative inside.
 _Field = Callable[[np.ndarray], np.ndarray]
@@ -44,7 +44,7 @@ def moulded(rng: np.random.Generator) -> Mesh:
     reach = max(np.abs(centre).max() + 1.5 * halves.max() for centre, halves, _ in bodies) + 0.1
     low, high = _box_around(distances, reach)
     step = np.prod(high - low) ** (1 / 3) / _CELLS
-    axes = [np.arange(*ends, step, np.float32) for ends in zip(low, high + step, strict=True)]
+    axes = [np.arange(low[axis], high[axis] + step, step, np.float32) for axis in range(3)]
     places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     melt = rng.uniform(0.015, 0.05) if is_grown else rng.uniform(0.004, 0.02)
     each = distances(places.reshape(-1, 3))
@@ -70,7 +70,7 @@ def _box_around(distances: _Field, reach: float) -> tuple[np.ndarray, np.ndarray
 def _placed(solid: _Field, centre: np.ndarray, turn: np.ndarray) -> _Field:
     # A part on the left is the mirror image of one on the right.
     side = _MIRROR if centre[2] < 0 else np.ones(3)
-    centre, turn = np.float32(centre * side), np.float32(side[:, None] * turn)
+    centre, turn = (centre * side).astype(np.float32), (side[:, None] * turn).astype(np.float32)
     return lambda places: solid((places - centre) @ turn)
 
 

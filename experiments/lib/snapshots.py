@@ -22,7 +22,8 @@ def snapshots(mesh: Mesh, count: int, rng: np.random.Generator) -> Views:
     """Renders views of a mesh in the project's frame."""
     azimuths = np.radians(rng.uniform(0, 360, count))
     elevations = np.radians(np.interp(rng.beta(1.5, 1.5, count), (0, 1), _ELEVATIONS))
-    ratios = np.exp(rng.uniform(*np.log(_DISTANCE_RATIOS), count))
+    nearest, farthest = np.log(_DISTANCE_RATIOS)
+    ratios = np.exp(rng.uniform(nearest, farthest, count))
     poses = camera.rotations_at(azimuths, elevations), camera.translations_at(ratios)
     focal_lengths = camera.FOCAL_LENGTH * ratios / rng.uniform(0.72, 0.9, count)
     renderer, pngs = Renderer(mesh), []
@@ -43,7 +44,7 @@ def patterned(mesh: Mesh, rng: np.random.Generator) -> Mesh:
         colour = tuple(rng.integers(256, size=3).tolist())
         if (kind := rng.integers(3)) == 2:
             letters = "".join(map(chr, rng.integers(ord("A"), ord("Z"), 8)))
-            draw.text(box[:2], letters, colour)
+            draw.text((box[0], box[1]), letters, colour)
         else:
             (draw.rectangle, draw.ellipse)[kind](box, colour)
     # Each face takes the pattern from the side that it faces most.

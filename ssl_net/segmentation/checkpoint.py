@@ -12,7 +12,7 @@ from ssl_net.errors import UserError
 _FILE = "model.safetensors"
 
 
-class Published(NamedTuple):
+class Release(NamedTuple):
     """Names a model's weights, and the environment variable that may point to a copy of them."""
 
     repository: str
@@ -21,13 +21,13 @@ class Published(NamedTuple):
     variable: str
 
 
-SAM = Published(
+SAM = Release(
     "facebook/sam2.1-hiera-tiny",
     "de431c4043854a71d8101e17995dfe596bf101a5",
     "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
     "SSL_NET_SAM",
 )
-DINO = Published(
+DINO = Release(
     "facebook/dinov2-small",
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
@@ -39,7 +39,7 @@ class ModelUnavailable(UserError):
     """Reports that a segmentation model cannot be had, so a caller may try to do without."""
 
 
-def checkpoint_path(model: Published) -> Path:
+def checkpoint_path(model: Release) -> Path:
     """Returns the checked file of weights, which is downloaded unless its variable names it."""
     if named := os.environ.get(model.variable):
         path = Path(named).expanduser()
@@ -69,7 +69,7 @@ def checkpoint_path(model: Published) -> Path:
 
 
 @functools.lru_cache(2)
-def _download(model: Published, _minute: int) -> Path | str:
+def _download(model: Release, _minute: int) -> Path | str:
     """Returns the file or the fault, once a minute, so that a folder does not wait for each try."""
     import huggingface_hub as hub
 

@@ -95,8 +95,8 @@ def _shape_cues(shapes: np.ndarray) -> Cues:
 
 def _saliency_cues(shapes: np.ndarray, saliency: np.ndarray) -> Cues:
     """Compares masks (n, s, s) with the probabilities (p, p) of showing the subject."""
-    likely = Image.fromarray(np.float32(saliency)).resize(shapes.shape[1:], Image.Resampling.BOX)
-    flat, likely = shapes.reshape(len(shapes), -1).astype(np.float32), np.ravel(likely)
+    resized = Image.fromarray(saliency).resize(shapes.shape[1:], Image.Resampling.BOX)
+    flat, likely = shapes.reshape(len(shapes), -1).astype(np.float32), np.asarray(resized).ravel()
     shared, areas = flat @ likely, flat.sum(axis=1) + 1
     return {
         "overlap with the salient": shared / (areas + likely.sum() - shared),

@@ -42,9 +42,11 @@ def _embedded(weights: Weights, picture: tf.Tensor) -> tf.Tensor:
     """Returns the first tokens (1, 1 + n, 384), with the learned places resized to the patches."""
     side, places = picture.shape[1] // _PATCH, weights["position_embeddings"][0]
     grid = places[1:].T.reshape(places.shape[1], math.isqrt(len(places)), -1)
-    resized = [Image.fromarray(g).resize((side, side), Image.Resampling.BICUBIC) for g in grid]
+    resized = np.array(
+        [Image.fromarray(g).resize((side, side), Image.Resampling.BICUBIC) for g in grid]
+    )
     projection = weights / "patch_embeddings.projection"
     kernel = projection["weight"].transpose(2, 3, 1, 0)
     patches = tf.nn.conv2d(standardised(picture), kernel, _PATCH, "VALID") + projection["bias"]
-    patches = tf.reshape(patches, (1, side**2, -1)) + np.stack(resized, -1).reshape(side**2, -1)
+    patches = tf.reshape(patches, (1, side**2, -1)) + resized.reshape(-1, side**2).T
     return tf.concat([weights["cls_token"] + places[0], patches], axis=1)
