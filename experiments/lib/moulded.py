@@ -44,7 +44,7 @@ def moulded(rng: np.random.Generator) -> Mesh:
     reach = max(np.abs(centre).max() + 1.5 * halves.max() for centre, halves, _ in bodies) + 0.1
     low, high = _box_around(distances, reach)
     step = np.prod(high - low) ** (1 / 3) / _CELLS
-    axes = [np.arange(low[axis], high[axis] + step, step, np.float32) for axis in range(3)]
+    axes = [np.arange(low[axis], high[axis] + step, step, dtype=np.float32) for axis in range(3)]
     places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     melt = rng.uniform(0.015, 0.05) if is_grown else rng.uniform(0.004, 0.02)
     each = distances(places.reshape(-1, 3))
