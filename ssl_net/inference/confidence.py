@@ -9,8 +9,8 @@ from ssl_net.geometry.frames import to_unit_side
 RIGHT_BELOW = 10
 DOUBTFUL_BELOW = 0.5
 # `experiments/check_confidence.py --fit` gives these factors for the weights of this digest.
-FITTED_TO = "367460e1c7452899"
-_FACTORS = (-1.586, -5.613, 1.806, -17.54)
+FITTED_TO = "c227a50963613608"
+_FACTORS = (-1.968, -5.381, 0.476, -18.099)
 
 _SAMPLED, _NEIGHBOUR = 512, 8
 
