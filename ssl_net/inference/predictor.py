@@ -98,7 +98,7 @@ class Predictor:
         return confidence_from(self.evidence(result)) if is_calibrated else None
 
     def evidence(self, result: Reconstruction) -> np.ndarray:
-        """Returns what the confidence rests on (B, 4). It predicts from each mirrored picture."""
+        """Returns what the confidence rests on (B, 6). It predicts from each mirrored picture."""
         mirrored = self.network(np.ascontiguousarray(result.pictures[:, :, ::-1]))
         others = mirrored["points"] @ mirrored["rotations"].swapaxes(1, 2)
         return np.stack([*map(evidence_of, result.camera_points, others, result.pictures[..., 3])])

@@ -19,11 +19,20 @@ def test_it_was_fitted_to_the_weights_that_are_shipped():
 def test_it_falls_as_the_mirrored_pictures_cloud_disagrees(seed):
     rng = np.random.default_rng(seed)
     cloud = rng.random((2048, 3)) * [1, 0.5, 0]
-    cloud[:, 2] = 0.3 * cloud[:, 0] ** 2
+    cloud[:, 2] = 2 + 0.3 * cloud[:, 0] ** 2
     mirrored = cloud * [-1, 1, 1] + rng.normal(0, 0.003, cloud.shape)
     others = (mirrored, mirrored * [1, 1, 2], cloud)
     evidence = np.stack([confidence.evidence_of(cloud, o, np.eye(4)) for o in others])
     assert all(np.diff(confidence.confidence_from(evidence)) < 0)
+
+
+def test_it_falls_as_the_projection_misses_the_mask():
+    cloud = np.random.default_rng(0).random((2048, 3)) * [1, 1, 0.3] + [-0.5, -0.5, 3]
+    square = np.pad(np.ones((96, 96)), 16)
+    masks = (square, np.tril(square))
+    evidence = np.stack([confidence.evidence_of(cloud, cloud * [-1, 1, 1], m) for m in masks])
+    assert np.diff(evidence[:, 3]) > 1
+    assert np.diff(confidence.confidence_from(evidence)) < 0
 
 
 def test_the_command_warns_of_a_scribble_and_not_of_a_chair(store, capsys):
@@ -34,9 +43,9 @@ def test_the_command_warns_of_a_scribble_and_not_of_a_chair(store, capsys):
     Image.fromarray(np.pad(blocks.repeat(9, 0).repeat(9, 1), [[9], [9], [0]])).save("scribble.png")
     Image.open("scribble.png").getchannel("A").save("mask.png")
     support.ssl_net("predict", "chair.png", "--out=a.npy")
-    assert "probably wrong" not in capsys.readouterr().err
+    assert "may be wrong" not in capsys.readouterr().err
     support.ssl_net("predict", "scribble.png", "--mask=mask.png", "--out=b.npy")
-    assert "scribble.png: the shape is probably wrong" in capsys.readouterr().err
+    assert "scribble.png: the shape may be wrong" in capsys.readouterr().err
     good, bad = (json.loads(Path(f"{n}.npy.json").read_text())["confidence"] for n in "ab")
     assert good > 0.8 > 0.5 > bad
 
