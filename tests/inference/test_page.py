@@ -54,7 +54,7 @@ def two_things():
     """A PNG, larger than the page shows it, of a large red thing and a smaller green one."""
     picture = Image.new("RGBA", (2048, 1000))
     ImageDraw.Draw(picture).ellipse((100, 100, 800, 900), "red")
-    ImageDraw.Draw(picture).ellipse((1560, 300, 1740, 800), "lime")
+    ImageDraw.Draw(picture).ellipse((1540, 200, 1760, 900), "lime")
     picture.save(file := io.BytesIO(), "png")
     return file.getvalue()
 
