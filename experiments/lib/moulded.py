@@ -37,10 +37,10 @@ def moulded(rng: np.random.Generator) -> Mesh:
     ]
 
     def distances(places: np.ndarray) -> np.ndarray:
+        # With both sides alike, only the parts on the right are seen, and then mirrored.
         folded = np.maximum(places, places * _MIRROR) if is_symmetric else places
         return np.stack([part(folded) for part in parts])
 
-    # With both sides alike, only the parts on the right are seen, and then mirrored.
     reach = max(np.abs(centre).max() + 1.5 * halves.max() for centre, halves, _ in bodies) + 0.1
     low, high = _box_around(distances, reach)
     step = np.prod(high - low) ** (1 / 3) / _CELLS

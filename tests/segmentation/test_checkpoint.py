@@ -40,12 +40,18 @@ def test_without_a_network_clutter_is_refused_with_the_remedy_and_few_tries(down
     assert 1 <= len(downloads) <= 2
 
 
-@pytest.mark.parametrize("model", [checkpoint.SAM, checkpoint.DINO])
-def test_a_named_folder_must_hold_the_published_weights(monkeypatch, downloads, model):
-    monkeypatch.setenv(model.variable, ".")
-    with pytest.raises(UserError, match=f"{model.variable} must name a folder"):
-        checkpoint.checkpoint_path(model)
+@pytest.mark.parametrize(
+    ("variable", "load"),
+    [
+        ("SSL_NET_SAM", lambda: find_object(np.asarray(on(clutter())))),
+        ("SSL_NET_DINO", lambda: network.saliency_evidence(on(clutter()).convert("RGB"))),
+    ],
+)
+def test_a_named_folder_must_hold_the_published_weights(monkeypatch, downloads, variable, load):
+    monkeypatch.setenv(variable, ".")
+    with pytest.raises(UserError, match=f"{variable} must name a folder"):
+        load()
     Path("model.safetensors").write_bytes(b"cut off")
     with pytest.raises(UserError, match="is damaged, or is not"):
-        checkpoint.checkpoint_path(model)
+        load()
     assert downloads == []

@@ -40,9 +40,13 @@ def pose_and_clouds(
     target = true_viewpoint(crop, batch.rotations, batch.translations, batch.focal_lengths)
     encoding = model.image_encoder(crop.pictures)
     distribution = model.pose_layer(encoding.code)
-    viewpoint = target if training and not in_camera_frame else distribution.viewpoint()
-    if training and in_camera_frame:
-        viewpoint = _either(batch.first_points % _LABELLED_EVERY == 0, target, viewpoint)
+    if not training:
+        viewpoint = distribution.viewpoint()
+    elif in_camera_frame:
+        is_labelled = batch.first_points % _LABELLED_EVERY == 0
+        viewpoint = _either(is_labelled, target, distribution.viewpoint())
+    else:
+        viewpoint = target
     *coarse, points = model.clouds(encoding, viewpoint, refines)
 
     # The target clouds are in farthest-point order, so each prefix covers the shape.
