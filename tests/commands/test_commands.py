@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import contents, cut_in_half, refusal
+from support import contents, cut_in_half, refusal, ssl_net
 
 from ssl_net.machine import has_avx2_alone
 
@@ -45,12 +45,15 @@ def test_a_failure_is_one_line_with_no_chatter(run, monkeypatch):
 
 
 @pytest.mark.skipif(not has_avx2_alone(), reason="other processors keep TensorFlow's own rule")
-def test_training_takes_onednns_fast_convolutions_and_never_its_slow_one(data, monkeypatch):
+def test_training_takes_onednns_fast_convolutions_and_never_its_slow_one(monkeypatch):
+    # At this size, the last maps are narrower than their kernels.
+    ssl_net("prepare", "--procedural=39", "--views=2", "--size=64", "--out=x.h5")
+    data, run_dir = Path("x.h5").absolute(), Path("run").absolute()
     monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS")
     monkeypatch.setenv("ONEDNN_VERBOSE", "profile_exec")
     # Batches of 5 leave one of the 26 validation views over.
-    flags = ("--preset=quick+end_to_end", "--steps=1", "--batch_size=5")
-    result = python("-m", "ssl_net", "train", f"--data={data}", f"--run_dir={Path.cwd()}", *flags)
+    flags = ("--preset=quick", "--steps=1", "--batch_size=5")
+    result = python("-m", "ssl_net", "train", f"--data={data}", f"--run_dir={run_dir}", *flags)
     assert result.returncode == 0, result.stderr
     assert ",convolution," in result.stdout
     assert ",convolution,ref" not in result.stdout

@@ -137,11 +137,15 @@ def test_a_pointwise_layer_is_dense_norm_relu_and_max(training, pools):
 
 @pytest.mark.parametrize("kind", [NarrowConv2D, NarrowConv2DTranspose])
 @pytest.mark.parametrize(
-    ("channels", "filters", "size", "stride", "width"),
-    [(1, 4, 3, 1, 8), (8, 8, 3, 1, 6), (4, 1, 5, 1, 12), (5, 3, 5, 1, 9), (4, 4, 3, 2, 8)],
+    ("channels", "filters", "size", "stride", "height", "width"),
+    [
+        *[(1, 4, 3, 1, 5, 8), (8, 8, 3, 1, 5, 6), (4, 1, 5, 1, 5, 12), (5, 3, 5, 1, 5, 9)],
+        *[(4, 4, 3, 2, 5, 8), (4, 6, 5, 2, 4, 4), (4, 6, 5, 2, 5, 3), (4, 4, 3, 1, 2, 2)],
+        *[(6, 4, 5, 4, 1, 1), (6, 4, 3, 2, 1, 1), (6, 4, 2, 1, 1, 1), (6, 4, 5, 2, 1, 1)],
+    ],
 )
-def test_narrow_convolutions_are_keras_own(kind, channels, filters, size, stride, width):
-    maps = tf.random.stateless_normal([2, 5, width, channels], [0, 0])
+def test_narrow_convolutions_are_keras_own(kind, channels, filters, size, stride, height, width):
+    maps = tf.random.stateless_normal([2, height, width, channels], [0, 0])
     layer = kind(filters, size, stride, "same", activation="relu", bias_initializer="normal")
 
     def values_and_gradients():
