@@ -1,6 +1,6 @@
 """Prints the tables of a study from its JSON file.
 
-python experiments/make_tables.py docs/results/ablation-0.25.json [--format=text|markdown|latex]
+python experiments/make_tables.py docs/results/ablation-0.35.json [--format=text|markdown|latex]
 """
 
 import sys
