@@ -1,4 +1,4 @@
-"""Convolutions with "same" padding that stay fast with few channels.
+"""Convolutions with "same" padding that stay fast with few channels, and on tiny maps.
 
 Few channels would leave a processor's vectors mostly empty, so neighbouring pixels of a row are
 treated as one pixel with all of their channels.
