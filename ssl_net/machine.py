@@ -18,9 +18,9 @@ def cpu_features() -> frozenset[str]:
     return frozenset(features)
 
 
-def has_avx2_alone() -> bool:
-    """Says whether the CPU has AVX2 and no AVX-512, as most laptops do."""
-    return cpu_features() & {"avx2", "avx512f"} == {"avx2"}
+def has_avx2_without_vnni() -> bool:
+    """Says whether the CPU has AVX2, but not the VNNI for which TensorFlow turns on oneDNN."""
+    return cpu_features() & {"avx2", "avx_vnni", "avx512_vnni"} == {"avx2"}
 
 
 def core_count() -> int:

@@ -9,10 +9,10 @@ from support import TINY_SCHEDULE, ssl_net
 
 from ssl_net.commands.runner import start_tensorflow
 from ssl_net.data.store import Store
-from ssl_net.machine import has_avx2_alone
+from ssl_net.machine import has_avx2_without_vnni
 
 # Tests predict single pictures, and compare this process's weights with a command's, bit for bit.
-if has_avx2_alone():
+if has_avx2_without_vnni():
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 start_tensorflow()
 # The package only reads HEIC, with pi-heif. The tests write their samples with its sibling.

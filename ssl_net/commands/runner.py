@@ -14,7 +14,7 @@ from absl import flags
 
 from ssl_net.errors import Stopped, UserError
 from ssl_net.interrupts import exit_without_waiting
-from ssl_net.machine import has_avx2_alone
+from ssl_net.machine import has_avx2_without_vnni
 
 # Shells report an end by a signal as this plus its number.
 _SIGNALLED = 128
@@ -82,9 +82,9 @@ def _flag_help(values: flags.FlagValues) -> str:
 def start_tensorflow(trains: bool = False) -> None:
     """Imports TensorFlow, and makes the settings that only a command may make for its process."""
     _set_environment()
-    # TensorFlow keeps oneDNN for newer CPUs. With AVX2 alone it still trains twice as fast, but
-    # its convolutions of a single picture are very slow.
-    if trains and has_avx2_alone():
+    # TensorFlow keeps oneDNN for newer CPUs. On older ones it still trains twice as fast, but
+    # its convolutions of a single picture can be very slow.
+    if trains and has_avx2_without_vnni():
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "TF_CPP_MIN_LOG_LEVEL" not in os.environ:
         _import_quietly()

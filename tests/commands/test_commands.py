@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import contents, cut_in_half, refusal, ssl_net
 
-from ssl_net.machine import has_avx2_alone
+from ssl_net.machine import has_avx2_without_vnni
 
 CLONE = Path(__file__).resolve().parents[2]
 
@@ -44,7 +44,9 @@ def test_a_failure_is_one_line_with_no_chatter(run, monkeypatch):
     assert "cut off" in result.stderr
 
 
-@pytest.mark.skipif(not has_avx2_alone(), reason="other processors keep TensorFlow's own rule")
+@pytest.mark.skipif(
+    not has_avx2_without_vnni(), reason="other processors keep TensorFlow's own rule"
+)
 def test_training_takes_onednns_fast_convolutions_and_never_its_slow_one(monkeypatch):
     # At this size, the last maps are narrower than their kernels.
     ssl_net("prepare", "--procedural=39", "--views=2", "--size=64", "--out=x.h5")
