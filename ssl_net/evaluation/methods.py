@@ -14,6 +14,10 @@ from ssl_net.models.base import Prediction, Reconstructor
 from ssl_net.runs.chain import Chain
 from ssl_net.settings import STAGES
 
+# The model always sees this many pictures. Its rounding depends on their number, and ICP can turn
+# a change in the last bit into another alignment.
+_PREDICTED_TOGETHER = 8
+
 
 class Answer(NamedTuple):
     """A cloud (n, 3) in the project's frame for each of the views (B,), and perhaps R and t."""
@@ -82,11 +86,12 @@ def predictions(
 ) -> Iterator[tuple[Batch, Prediction]]:
     """Yields each batch of the views with the model's prediction for it."""
     store.require_picture_size(model.sizes.picture_size)
-    predict: Callable[[tf.Tensor], Prediction] = tf.function(
-        model, autograph=False, reduce_retracing=True
-    )
+    predict: Callable[[tf.Tensor], Prediction] = tf.function(model, autograph=False)
     for batch in plain_batches(store, views, batch_size):
-        prediction = predict(batch.cutouts)
+        count = len(batch.views)
+        padded = tf.pad(batch.cutouts, [[0, -count % _PREDICTED_TOGETHER], *[[0, 0]] * 3])
+        groups = map(predict, tf.split(padded, len(padded) // _PREDICTED_TOGETHER))
+        prediction = Prediction(*(tf.concat(p, 0)[:count] for p in zip(*groups, strict=True)))
         if not all(np.isfinite(part).all() for part in prediction):
             raise UserError("the model predicts values that are not finite; train it again")
         yield batch, prediction

@@ -8,12 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 from scipy.spatial.transform import Rotation
-from support import TINY_SCHEDULE, contents, refusal, ssl_net, twins
+from support import TINY_SCHEDULE, contents, refusal, ssl_net, trained_model, twins
 
 from lib.silhouette_overlaps import silhouette_overlaps
 from ssl_net import seeds
 from ssl_net.evaluation import protocol, report
 from ssl_net.evaluation.journal import Journal
+from ssl_net.evaluation.methods import TrainedModel
 from ssl_net.evaluation.scoring import Scores
 from ssl_net.models.paper.model import SSLNet
 from ssl_net.models.paper.presets import QUICK
@@ -79,6 +80,16 @@ def test_with_no_flags_the_last_run_is_scored_and_labelled(run, capsys):
     rotation = np.median([float(case["rotation_degrees"]) for case in cases])
     assert_allclose(metrics["pose"]["median"]["rotation_degrees"], rotation, 1e-4)
     assert Image.open(run / "eval" / "results.png").width > 1000
+
+
+def test_predictions_are_the_same_to_the_bit_in_any_batches(trained, store):
+    method, views = TrainedModel(trained_model(trained), store), np.arange(26)
+    first, *others = (
+        np.concatenate([answer.clouds for answer in method.answers(views, size)])
+        for size in (32, 5, 1)
+    )
+    for other in others:
+        np.testing.assert_array_equal(other, first)
 
 
 def test_scores_depend_on_the_seed_and_not_on_the_batch_size(trained):
