@@ -14,8 +14,8 @@ from ssl_net.models.base import Prediction, Reconstructor
 from ssl_net.runs.chain import Chain
 from ssl_net.settings import STAGES
 
-# The model always sees this many pictures. Its rounding depends on their number, and ICP can turn
-# a change in the last bit into another alignment.
+# The model always sees this many pictures. Its rounding depends on their number and on a picture's
+# place among them, and ICP can turn a change in the last bit into another alignment.
 _PREDICTED_TOGETHER = 8
 
 
@@ -88,13 +88,22 @@ def predictions(
     store.require_picture_size(model.sizes.picture_size)
     predict: Callable[[tf.Tensor], Prediction] = tf.function(model, autograph=False)
     for batch in plain_batches(store, views, batch_size):
-        count = len(batch.views)
-        padded = tf.pad(batch.cutouts, [[0, -count % _PREDICTED_TOGETHER], *[[0, 0]] * 3])
-        groups = map(predict, tf.split(padded, len(padded) // _PREDICTED_TOGETHER))
-        prediction = Prediction(*(tf.concat(p, 0)[:count] for p in zip(*groups, strict=True)))
+        rows = _rows_of(batch.views.numpy())
+        count = int(rows.max()) // _PREDICTED_TOGETHER + 1
+        shape = [count * _PREDICTED_TOGETHER, *batch.cutouts.shape[1:]]
+        groups = map(predict, tf.split(tf.scatter_nd(rows[:, None], batch.cutouts, shape), count))
+        parts = (tf.concat(part, axis=0) for part in zip(*groups, strict=True))
+        prediction = Prediction(*(tf.gather(part, rows) for part in parts))
         if not all(np.isfinite(part).all() for part in prediction):
             raise UserError("the model predicts values that are not finite; train it again")
         yield batch, prediction
+
+
+def _rows_of(views: np.ndarray) -> np.ndarray:
+    """Returns each view's row (B,) among groups, such that it always has one place in its group."""
+    places = (views % _PREDICTED_TOGETHER).astype(np.int32)
+    earlier = np.tril(places[:, None] == places, -1).sum(axis=1, dtype=np.int32)
+    return earlier * _PREDICTED_TOGETHER + places
 
 
 def in_batches(items: np.ndarray, size: int) -> Iterator[np.ndarray]:
